@@ -17,6 +17,7 @@ Vectors = NDArray[np.float32]
 Loaded = TypeVar("Loaded")
 
 _BATCH = 32
+_CACHED_BATCH = 6  # a larger one of a large model spills out of the CPU's cache
 _LOADING = threading.RLock()
 
 
@@ -78,12 +79,13 @@ class Embedder(TextEncoder):
     def _open(self, device: str, dtype: Any, *, local_files_only: bool) -> Any:
         from sentence_transformers import SentenceTransformer
 
-        return SentenceTransformer(
+        model = SentenceTransformer(
             self.name,
             device=device,
             local_files_only=local_files_only,
             model_kwargs={"dtype": dtype},
         )
+        return _quickened(model, device, dtype)
 
 
 class PairScorer(Encoder):
@@ -98,13 +100,14 @@ class PairScorer(Encoder):
     def _open(self, device: str, dtype: Any, *, local_files_only: bool) -> Any:
         from sentence_transformers import CrossEncoder
 
-        return CrossEncoder(
+        model = CrossEncoder(
             self.name,
             device=device,
             max_length=256,
             local_files_only=local_files_only,
             model_kwargs={"dtype": dtype},
         )
+        return _quickened(model, device, dtype)
 
 
 class InstructedEncoder(TextEncoder):
@@ -116,7 +119,8 @@ class InstructedEncoder(TextEncoder):
 
         by_length = np.argsort([len(text) for text in texts])
         vectors = np.empty((len(texts), model.config.d_model), dtype=np.float32)
-        for rows in np.array_split(by_length, range(_BATCH, len(texts), _BATCH)):
+        size = _BATCH if model.device.type != "cpu" else _CACHED_BATCH
+        for rows in np.array_split(by_length, range(size, len(texts), size)):
             with torch.inference_mode():
                 batch = tokenizer(
                     [texts[row] for row in rows], padding=True, truncation=True, return_tensors="pt"
@@ -133,7 +137,7 @@ class InstructedEncoder(TextEncoder):
             self.name, dtype=dtype, local_files_only=local_files_only, use_safetensors=True
         )
         tokenizer = AutoTokenizer.from_pretrained(self.name, local_files_only=local_files_only)
-        return tokenizer, model.to(device).eval()
+        return tokenizer, _quickened(model.to(device).eval(), device, dtype)
 
 
 _shared: dict[tuple[object, str, str | None], Any] = {}
@@ -162,6 +166,14 @@ def _placement(device: str | None) -> tuple[str, Any]:
     else:
         native = device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return device, torch.bfloat16 if native else torch.float32
+
+
+def _quickened(model: Any, device: str, dtype: Any) -> Any:
+    import torch
+
+    from mosaic.models.packing import packed
+
+    return packed(model) if (device, dtype) == ("cpu", torch.bfloat16) else model
 
 
 @cache
