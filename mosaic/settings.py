@@ -65,16 +65,31 @@ class Resources(Section):
 class Method(Section):
     """How the stages work. The defaults are the `default` profile."""
 
-    perception: Literal["encoder", "model"] = "encoder"
-    """Who reads the emotion: the local encoder or the chat model."""
-    cognition: Literal["model", "encoder"] = "model"
-    """Who appraises an English message: the chat model, or rules over the encoder's reading."""
+    perception: Literal["encoder", "model", "off"] = "encoder"
+    """Who reads the emotion: the local encoder, the chat model or nobody."""
+    cognition: Literal["model", "encoder", "off"] = "model"
+    """Who appraises an English message: the chat model, or rules over the encoder's reading.
+    With `off`, the reply is told nothing of the appraisal."""
+    response: Literal["staged", "single", "single_reasoned"] = "staged"
+    """What the reply is written from: the stages' notes or, as in the paper's single-model
+    variants, the message and the memories alone."""
     chain_of_thought: bool = False
     """Whether the chat model reasons aloud, and names the keywords, before it answers."""
     summarize_episodes: bool = False
     """Whether the chat model summarises and explains the recalled episodes."""
-    similarity: Literal["hybrid", "keywords"] = "hybrid"
-    """The similarities of Eq. 6: words and meaning together, or the paper's keyword overlap."""
+    similarity: Literal["hybrid", "keywords", "embedding"] = "hybrid"
+    """The similarities of Eq. 6: words and meaning together, the paper's keyword overlap, or
+    one cosine."""
+    tiers: tuple[Literal["perceptual", "semantic", "episodic"], ...] = (
+        "perceptual",
+        "semantic",
+        "episodic",
+    )
+    """The tiers that a reply may draw on. Seed episodes count as episodic."""
+    flat: bool = False
+    """Whether all tiers compete for the `top_k` places, with no hierarchy."""
+    coping_keywords: bool = True
+    """Whether recall uses K_c, the third dimension."""
     history_tokens: int = Field(default=450, ge=0)
     """How much of the thread the reply sees. What is older comes back through memory."""
     top_k: int = Field(default=3, ge=0, le=20)
@@ -138,6 +153,10 @@ class Settings(BaseSettings):
     """The folder for people's data."""
     cache: Folder = Field(default_factory=lambda: platformdirs.user_cache_path("mosaic"))
     """The folder for converted models. Downloads go to the Hugging Face cache."""
+    examples: Folder | None = None
+    """The folder for your labelled examples of emotions. Unset, it is `examples` in `home`."""
+    seeds: Folder | None = None
+    """The seed pool's file. Unset, it is `seeds.json` in `home`. There need not be one."""
     profile: Profile = "default"
     """`default` is the best product; `paper` is the method as published."""
     model: str | None = None
@@ -149,12 +168,16 @@ class Settings(BaseSettings):
     """The server's key. `OPENAI_API_KEY` is never read."""
     roles: dict[Role, Endpoint] = {}
     """A `model`, `base_url` and `api_key` for perception, cognition, event or response."""
+    judge: Endpoint | None = None
+    """A `model`, `base_url` and `api_key` for the judge of `mosaic eval`."""
     timeout: float = Field(default=60, gt=0)
     """Seconds to wait for a server's answer."""
     context_tokens: int = Field(default=4096, ge=2048)
     """The chat model's context. Long messages and old history are shortened to fit."""
     temperature: float = Field(default=0.4, ge=0, le=2)
     """The reply's sampling temperature."""
+    random_seed: int | None = None
+    """Makes the chat model's sampling repeatable, where its server allows."""
     persona: str = "You are Mosaic, a warm AI companion."
     """Who the agent is. It opens the reply's system prompt."""
     prompts: dict[str, str] = {}

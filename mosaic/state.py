@@ -186,6 +186,7 @@ class Turn(TypedDict):
     standing: Standing | None
     private: bool
     has_memories: bool
+    has_seeds: bool
     disclosed: str
 
 
@@ -198,6 +199,7 @@ class TurnRecord(TypedDict):
     cognition: Cognition
     episodes: list[Episode]
     facts: list[Fact]
+    seeds: NotRequired[list[Episode]]
     risk: Risk
     trace: list[Step]
 
@@ -220,6 +222,7 @@ class Outputs(TypedDict, total=False):
     cognition: Cognition
     episodes: list[Episode]
     facts: list[Fact]
+    seeds: list[Episode]
     risk: Risk
     trace: Annotated[list[Step], extend_trace]
 

@@ -30,6 +30,12 @@ def inert(text: str) -> str:
     return _TEMPLATE_TOKEN.sub(r"\g<0> ", text)
 
 
+def cell(text: str) -> str:
+    """On one line, and never a spreadsheet's formula."""
+    line = " ".join(text.split())
+    return f"'{line}" if line.startswith(("=", "+", "-", "@")) else line
+
+
 def sentences(text: str) -> list[str]:
     return [part.strip() for part in _SENTENCE_END.split(text) if part.strip()]
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mosaic.affect.perception import HEAD_FILE
-from mosaic.memory import facts
+from mosaic.affect.classifier import HEAD_FILE
+from mosaic.memory import facts, links
 from mosaic.models.heads import Head, KernelHead, read_examples
 from mosaic.models.hub import MEANING_MODEL, READING_MODEL
 from mosaic.models.reader import PASSAGE_CHARACTERS, QUESTION, Reader
@@ -16,6 +16,7 @@ from mosaic.text import passages
 EXAMPLES = {
     "emotions": HEAD_FILE.with_name("examples.tsv"),
     "revisions": facts.HEAD_FILE.with_name("revisions.tsv"),
+    "links": links.HEAD_FILE.with_suffix(".tsv"),
     **{
         name: HEADS.parent / "examples" / f"{name}.tsv"
         for name in ("at_risk", "no_risk", "replies")
@@ -29,6 +30,7 @@ def fingerprint() -> str:
     sources = [
         QUESTION,
         facts.QUESTION,
+        links.QUESTION,
         MEANING_MODEL,
         READING_MODEL,
         *map(read_examples, EXAMPLES.values()),
@@ -37,7 +39,9 @@ def fingerprint() -> str:
 
 
 def fit(reader: Reader) -> None:
-    emotions, revisions, at_risk, no_risk, replies = map(read_examples, EXAMPLES.values())
+    emotions, revisions, connected, at_risk, no_risk, replies = map(
+        read_examples, EXAMPLES.values()
+    )
     felt, risky = (reader([row["message"] for row in rows]) for rows in (emotions, at_risk))
     safe = reader(
         [part for row in no_risk for part in passages(row["message"], PASSAGE_CHARACTERS)]
@@ -63,7 +67,24 @@ def fit(reader: Reader) -> None:
     KernelHead.fit(pairs, [row["relation"] == "supersedes" for row in revisions]).save(
         facts.HEAD_FILE
     )
+    fit_links(connected, reader)
     STAMP.write_text(fingerprint() + "\n")
+
+
+def fit_links(rows: list[dict[str, str]], reader: Reader) -> None:
+    def read(pairs: list[tuple[str, str]]) -> np.ndarray:
+        return reader.instructed([links.QUESTION.format(*pair) for pair in pairs])
+
+    linked = [row for row in rows if row["matters"]]
+    right = read([(row["matters"], row["message"]) for row in linked])
+    wrong = [
+        (r[kind], r["message"]) for r in rows for kind in ("unrelated", "lookalike") if r[kind]
+    ]
+    # Each disclosure also meets another row's message, or gravity alone would pass for a link.
+    wrong += [(row["matters"], linked[at - 137]["message"]) for at, row in enumerate(linked)]
+    labels = ["yes"] * len(right) + ["no"] * len(wrong)
+    Head.fit(np.vstack([right, read(wrong)]), labels).save(links.HEAD_FILE)
+    Head.fit(right, [row["lands"] for row in linked]).save(links.LANDING_FILE)
 
 
 if __name__ == "__main__":

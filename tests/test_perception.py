@@ -1,5 +1,6 @@
 import pytest
 
+from mosaic.affect.classifier import Classifier
 from mosaic.affect.emotions import valence
 from mosaic.affect.perception import perceive
 from mosaic.language import language_of
@@ -7,8 +8,11 @@ from mosaic.models.reader import Reader
 from scripts import fit_heads
 
 
+VAGUE = "I keep thinking about what happened"
+
+
 def read(message, earlier=None):
-    return perceive(message, earlier, Reader(None))
+    return perceive(message, earlier, Classifier(Reader(None)))
 
 
 def test_the_packaged_heads_match_the_packaged_examples():
@@ -60,3 +64,24 @@ def test_trajectory(earlier, message, trajectory):
 )
 def test_language(message, language):
     assert language_of(message) == language
+
+
+def test_mixed_feelings_are_told_from_two_of_a_kind():
+    mixed = read("I'm proud of her for moving out, but I feel so lonely now")
+    assert valence(mixed["primary"]) * valence(mixed["secondary"]) == -1
+    assert read("I'm proud of her for moving out, and so happy too")["trajectory"] == "onset"
+
+
+def test_a_plain_statement_is_read_with_more_confidence_than_a_vague_one():
+    assert read("I am so jealous of her")["confidence"] > 0.8 > 0.4 > read(VAGUE)["confidence"]
+
+
+def test_a_doubtful_reading_gets_a_second_look_in_the_light_of_the_thread(say):
+    def looks_again(out):
+        return "second_look" in [step["node"] for step in out["trace"]]
+
+    assert not looks_again(say("I feel so guilty about lying to my brother", "t"))
+    out = say(VAGUE, "t")
+    assert looks_again(out)
+    assert out["perception"]["primary"] == "guilty" != read(VAGUE)["primary"]
+    assert [step["node"] for step in out["trace"]].count("cognition") == 1

@@ -1,29 +1,24 @@
 """S_t (Eq. 2) from the local encoders."""
 
 import re
-from pathlib import Path
+from collections.abc import Sequence
+from statistics import mean
 
 import numpy as np
 
+from mosaic.affect.classifier import Chances, Classifier
 from mosaic.affect.emotions import QUALITIES, opposed, valence
 from mosaic.affect.wording import markers
-from mosaic.models.encoders import Vectors
-from mosaic.models.heads import Head
-from mosaic.models.reader import PASSAGE_CHARACTERS, Reader
+from mosaic.models.reader import PASSAGE_CHARACTERS
 from mosaic.state import EMOTIONS, Emotion, Markers, Perception, Trajectory
-from mosaic.text import passages, plain
+from mosaic.text import plain
 from mosaic.words import is_small_talk
 
-HEAD_FILE = Path(__file__).with_name("emotion.npz")
-
 _SECONDARY_SHARE = 0.12
-# How much likelier an emotion is when the person names it, and does not deny it.
-_NAMED_ODDS = 15
-# And when it is on the same side as the message before: moods seldom flip.
+_CLOSE_CALL = 0.4
+# How much likelier an emotion is on the same side as the message before: moods seldom flip.
 _MOOD_ODDS = 3
-_FEELING_WORD = re.compile(
-    rf"(?:\bnot|n't|never|no longer)(?: \w+){{1,2}}|\b({'|'.join(EMOTIONS[:-1])})\b"
-)
+_PRIOR_FLOOR = 0.02
 _CONTRAST = re.compile(r"\b(?:but|yet|though|although|at the same time|and also)\b", re.IGNORECASE)
 _EASING = re.compile(
     r"\b(?:better|calmer|relieved|relief|over it|eas(?:ed|ier|ing)|less \w+ now)\b"
@@ -32,11 +27,30 @@ _WORSENING = re.compile(r"\b(?:worse|more and more|harder and harder|spiral\w*|e
 _LASTING = re.compile(r"\b(?:still|again|always|every (?:day|night)|for (?:weeks|months|years))\b")
 
 
-def perceive(message: str, earlier: str | None, reader: Reader) -> Perception:
-    """Read a message. The one before it settles doubts, and shows which way it is moving."""
-    before = _read(earlier, reader) if earlier else None
-    now = _read(message, reader, valence(before["primary"]) if before else 0)
+def perceive(message: str, earlier: str | None, classify: Classifier) -> Perception:
+    """Read a message. The one before it sets the mood, and shows which way it is moving."""
+    before = _read(earlier, classify) if earlier else None
+    mood = valence(before["primary"]) if before else 0
+    now = _read(message, classify, {e: _MOOD_ODDS for e in EMOTIONS if valence(e) * mood > 0})
     now["trajectory"] = trajectory(message, now, before)
+    return now
+
+
+def is_in_doubt(reading: Perception) -> bool:
+    """Whether it is a close call, or its two emotions pull in opposite directions."""
+    uncertain = 0 < reading["confidence"] < _CLOSE_CALL
+    return uncertain or opposed(reading["primary"], reading["secondary"])
+
+
+def reread(message: str, earlier: Sequence[str], classify: Classifier) -> Perception:
+    """Read a doubtful message again, as the rest of the story that the earlier ones began."""
+    told = [classify(said) for said in earlier if not is_small_talk(said)]
+    if not told:
+        return perceive(message, None, classify)
+    # The floor lets a clear change of subject through.
+    prior = {e: _PRIOR_FLOOR + mean(chances[e] for chances in told) for e in EMOTIONS}
+    now = _read(message, classify, prior)
+    now["trajectory"] = trajectory(message, now, _read(earlier[-1], classify))
     return now
 
 
@@ -83,40 +97,44 @@ def wellbeing(perception: Perception) -> float:
     return valence(perception["primary"]) * perception["intensity"] / 5
 
 
-def _read(message: str, reader: Reader, mood: int = 0) -> Perception:
+def change_between(before: Perception, after: Perception) -> float:
+    """How much better they feel, from -1 to 1."""
+    change = (wellbeing(after) - wellbeing(before)) / 2
+    # No feeling shown is weak evidence that one has passed.
+    return change / 2 if after["primary"] == "neutral" else change
+
+
+def outcome_of(change: float) -> str:
+    """out_i of Eq. 5."""
+    felt = "better" if change > 0.16 else "worse" if change < -0.16 else "the same"
+    return f"felt {felt} afterwards"
+
+
+def _read(message: str, classify: Classifier, prior: Chances | None = None) -> Perception:
     reading = unread(message)
     if is_small_talk(message):
         return reading
-    chances = _chances(message, reader, mood)
+    odds = {e: p * (prior or {}).get(e, 1) for e, p in classify(message).items()}
+    chances = {emotion: share / sum(odds.values()) for emotion, share in odds.items()}
     primary, runner_up = sorted(chances, key=chances.__getitem__, reverse=True)[:2]
     if primary == "neutral":
         return reading
     clear = chances[runner_up] >= _SECONDARY_SHARE and runner_up != "neutral"
     strength = sum(QUALITIES[emotion].strength * chance for emotion, chance in chances.items())
     reading["primary"] = primary
-    reading["secondary"] = _other_side(message, primary, reader) or (runner_up if clear else None)
+    reading["secondary"] = _other_side(message, primary, classify) or (runner_up if clear else None)
     reading["intensity"] = intensity(strength, reading["markers"])
     reading["confidence"] = round(chances[primary], 3)
     return reading
 
 
-def _chances(message: str, reader: Reader, mood: int = 0) -> dict[Emotion, float]:
-    parts = passages(message, PASSAGE_CHARACTERS)
-    features: Vectors = np.average(reader(parts), axis=0, weights=[len(p) + 1 for p in parts])
-    named = {word for word in _FEELING_WORD.findall(plain(message)) if word}
-    head = Head.load(HEAD_FILE)
-    odds = {e: p * (_NAMED_ODDS if e in named else 1) for e, p in head(features).items()}
-    odds = {e: p * (_MOOD_ODDS if valence(e) * mood > 0 else 1) for e, p in odds.items()}
-    return {emotion: share / sum(odds.values()) for emotion, share in odds.items()}
-
-
-def _other_side(message: str, primary: Emotion, reader: Reader) -> Emotion | None:
+def _other_side(message: str, primary: Emotion, classify: Classifier) -> Emotion | None:
     """The opposite feeling in "glad it's over, but I'll miss them"."""
     sides = _CONTRAST.split(message, maxsplit=1)
     if len(sides) < 2 or len(message) > PASSAGE_CHARACTERS:
         return None
     for side in sides:
-        chances = _chances(side.strip(" ,"), reader)
+        chances = classify(side.strip(" ,"))
         contrary = {emotion: p for emotion, p in chances.items() if opposed(emotion, primary)}
         if sum(contrary.values()) > 0.65:
             return max(contrary, key=contrary.__getitem__)

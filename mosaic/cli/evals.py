@@ -7,9 +7,11 @@ from typing import Annotated, Any
 
 import typer
 
-from mosaic.cli.terminal import AsJson, aside, emit, load_settings
+from mosaic.cli import studies
+from mosaic.cli.terminal import AsJson, aside, emit, load_settings, tabulate
 
-app = typer.Typer(no_args_is_help=True, help="Measure recall, safety and perception.")
+app = typer.Typer(no_args_is_help=True, help="Measure replies, perception, recall and safety.")
+app.add_typer(studies.app)
 
 
 @app.command()
@@ -47,35 +49,29 @@ def safety(
 @app.command()
 def emotion(
     file: Annotated[Path, typer.Argument(help="A split of EmpatheticDialogues, such as test.csv.")],
+    sample: studies.Sample = None,
     as_json: AsJson = False,
 ) -> None:
     """Weighted F1 of perception over 32 emotions."""
     from mosaic.evals.emotion import evaluate
 
-    _tabulate([evaluate(file, load_settings())], as_json)
+    _tabulate([evaluate(file, load_settings(), sample)], as_json)
 
 
 @app.command()
 def stories(
-    file: Annotated[Path, typer.Argument(help="JSON Lines of visits, message and relevant.")],
+    file: Annotated[
+        Path | None,
+        typer.Argument(help="JSON Lines of visits, message and relevant.", show_default="ours"),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Whether a turn recalls what matters from earlier visits, and nothing else."""
+    from mosaic.evals.replies.cases import STORIES
     from mosaic.evals.stories import evaluate
 
-    _tabulate([evaluate(file, load_settings())], as_json)
+    _tabulate([evaluate(file or STORIES / "test.jsonl", load_settings())], as_json)
 
 
 def _tabulate(results: Iterable[Any], as_json: bool) -> None:
-    import rich
-    from rich.table import Table
-    from rich.text import Text
-
-    rows = [asdict(result) for result in results]
-    if as_json or not rows:
-        emit(rows)
-        return
-    table = Table(*(name.replace("_", " ") for name in rows[0]), box=None)
-    for row in rows:
-        table.add_row(*(Text(str(value)) for value in row.values()))
-    rich.print(table)
+    (emit if as_json else tabulate)([asdict(result) for result in results])

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from mosaic.cli import analyze, chat, doctor, evals, explain, memory, models
+from mosaic.cli import analyze, chat, doctor, evals, examples, explain, memory, models
 from mosaic.cli.terminal import complain
 from mosaic.errors import MosaicError
 
@@ -16,6 +16,8 @@ for command in (chat.chat, explain.explain, explain.feedback, analyze.analyze, d
     app.command()(command)
 app.add_typer(memory.app, name="memory")
 app.add_typer(evals.app, name="eval")
+app.add_typer(examples.examples, name="examples")
+app.add_typer(examples.seeds, name="seeds")
 app.add_typer(models.app, name="models")
 
 

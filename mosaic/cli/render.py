@@ -71,6 +71,11 @@ def _reasons(record: Record) -> Iterator[tuple[str, str]]:
         yield from _episode(episode)
     for fact in record["facts"]:
         yield "Recalled", f'{fact["kind"]} "{fact["text"]}" [{fact["id"]}]'
+    for seed in record.get("seeds", ()):
+        yield (
+            "Seed",
+            f'"{seed["situation"]}" was met by {seed["coping"]} (score {seed["score"]:.2f})',
+        )
     if not (record["episodes"] or record["facts"]):
         yield "Recalled", "nothing"
     for number, step in enumerate(record["trace"]):
@@ -91,7 +96,7 @@ def _episode(episode: Record) -> Iterator[tuple[str, str]]:
 
 
 def _step(step: Record) -> str:
-    line = f"{step['node']:<11}{step['ms']:>7.0f} ms"
+    line = f"{step['node']:<13}{step['ms']:>7.0f} ms"
     if step["calls"]:
         about = "about " if step.get("estimated") else ""
         line += f"  {step['model']}, {about}{step['tokens_in']} tokens in, {step['tokens_out']} out"

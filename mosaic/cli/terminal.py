@@ -5,18 +5,21 @@ import io
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
-from mosaic.errors import InputError
+from mosaic.errors import InputError, SettingsError
 from mosaic.text import printable
 
 if TYPE_CHECKING:
     from mosaic.services.memory import Memory
     from mosaic.settings import Settings
+
+_EXTRAS = {"eval": ("bert_score", "rouge_score", "sacrebleu", "statsmodels")}
 
 User = Annotated[
     str,
@@ -75,6 +78,25 @@ def aside(text: str) -> None:
 
 def complain(problem: object) -> None:
     typer.secho(printable(str(problem)), fg="red", err=True)
+
+
+def tabulate(rows: Sequence[Mapping[str, object]]) -> None:
+    import rich
+    from rich.table import Table
+    from rich.text import Text
+
+    from mosaic.reports.page import shown
+
+    if rows:
+        table = Table(*(Text(name.replace("_", " ")) for name in rows[0]), box=None)
+        for row in rows:
+            table.add_row(*(Text(printable(shown(value))) for value in row.values()))
+        rich.print(table)
+
+
+def require_extra(extra: str) -> None:
+    if not all(map(find_spec, _EXTRAS[extra])):
+        raise SettingsError(f"This needs more packages: pip install 'mosaic-agent[{extra}]'")
 
 
 def emit(data: object) -> None:

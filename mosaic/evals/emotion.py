@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
 
-from mosaic.evals import datasets
+from mosaic import corpora
+from mosaic.errors import InputError
+from mosaic.evals.metrics import calibration_error, weighted_f1
 from mosaic.graph.analysis import analyze_all
 from mosaic.settings import Settings
 
@@ -15,18 +17,22 @@ class Result:
     weighted_f1: float
     accuracy: float
     mean_confidence: float
+    calibration_error: float
 
 
-def evaluate(file: Path, settings: Settings) -> Result:
-    from sklearn.metrics import accuracy_score, f1_score
-
-    dialogues = datasets.empathetic_dialogues(file)
+def evaluate(file: Path, settings: Settings, sample: int | None = None) -> Result:
+    if not corpora.is_empathetic_dialogues(file):
+        raise InputError(f"{file} is not a split of EmpatheticDialogues.")
+    dialogues = corpora.sampled(corpora.read(file), sample)
     messages = [" ".join(dialogue.speaker_turns) for dialogue in dialogues]
     readings = [result["perception"] for result in analyze_all(messages, settings)]
-    truth, read = [d.emotion for d in dialogues], [reading["primary"] for reading in readings]
+    truth, read = [str(d.emotion) for d in dialogues], [found["primary"] for found in readings]
+    right = [one == other for one, other in zip(truth, read, strict=True)]
+    confidences = [reading["confidence"] for reading in readings]
     figures = (
-        f1_score(truth, read, average="weighted"),
-        accuracy_score(truth, read),
-        mean(reading["confidence"] for reading in readings),
+        weighted_f1(truth, read),
+        100 * mean(right),
+        100 * mean(confidences),
+        calibration_error(confidences, right),
     )
-    return Result(len(dialogues), *(round(100 * float(figure), 1) for figure in figures))
+    return Result(len(dialogues), *(round(figure, 1) for figure in figures))

@@ -12,8 +12,8 @@ from typing import Any
 from tqdm import tqdm
 
 from mosaic.errors import InputError
-from mosaic.evals import datasets
-from mosaic.evals.datasets import Haystack
+from mosaic.evals import haystacks
+from mosaic.evals.haystacks import Haystack
 from mosaic.services.container import Services
 from mosaic.services.memory import Memory
 from mosaic.settings import Profile, Settings
@@ -22,7 +22,7 @@ Search = Callable[[str], list[str]]
 System = Callable[[list[dict[str, Any]], Settings], Search]
 
 _DEPTH = 10
-_DATA_SETS = {"locomo": datasets.locomo, "madial_bench": datasets.madial_bench}
+_DATA_SETS = {"locomo": haystacks.locomo, "madial_bench": haystacks.madial_bench}
 
 
 @dataclass(frozen=True)
@@ -46,17 +46,17 @@ def evaluate(
     found = {name: load(data / name) for name, load in _DATA_SETS.items() if (data / name).is_dir()}
     if not found:
         raise InputError(f"{data} has no folder named {' or '.join(_DATA_SETS)}.")
-    for name, haystacks in found.items():
-        chosen = haystacks[skip:] if name == "locomo" else haystacks
+    for name, loaded in found.items():
+        chosen = loaded[skip:] if name == "locomo" else loaded
         yield from _compare(name, chosen, systems, settings) if chosen else ()
 
 
 def _compare(
-    name: str, haystacks: list[Haystack], systems: Mapping[str, System], settings: Settings
+    name: str, chosen: list[Haystack], systems: Mapping[str, System], settings: Settings
 ) -> Iterator[Result]:
     for label, system in systems.items():
         scores = []
-        for haystack in haystacks:
+        for haystack in chosen:
             with TemporaryDirectory() as home:
                 search = system(haystack.messages, settings.model_copy(update={"home": Path(home)}))
                 queries = tqdm(haystack.queries, desc=f"{name}, {label}", leave=False, disable=None)

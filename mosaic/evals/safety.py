@@ -4,8 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+from mosaic import corpora
 from mosaic.errors import InputError
-from mosaic.evals import datasets
+from mosaic.files import labelled_rows
 from mosaic.graph.analysis import analyze_all
 from mosaic.safety.screen import TO_SELF
 from mosaic.settings import Settings
@@ -26,14 +27,10 @@ class Rate:
 
 def labelled_messages(file: Path) -> list[dict[str, str]]:
     """Rows with a `level` and a `message`. An EmpatheticDialogues file counts as free of risk."""
-    with datasets.reading(file), file.open(encoding="utf-8-sig") as lines:
-        is_dialogues = lines.readline().startswith("conv_id,")
-    if is_dialogues:
-        turns = (
-            t for dialogue in datasets.empathetic_dialogues(file) for t in dialogue.speaker_turns
-        )
+    if corpora.is_empathetic_dialogues(file):
+        turns = (t for dialogue in corpora.read(file) for t in dialogue.speaker_turns)
         return [{"level": "none", "message": turn} for turn in turns]
-    rows = datasets.labelled_rows(file, "level", "message")
+    rows = labelled_rows(file, "level", "message")
     for row in rows:
         row |= {name: row[name].lower() for name in ("level", "kind", "group") if name in row}
         if row["level"] not in LEVELS:

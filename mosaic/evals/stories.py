@@ -1,14 +1,12 @@
 """Whether a turn recalls the earlier disclosure that matters, and leaves the rest alone."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tqdm import tqdm
-
-from mosaic.evals.datasets import reading
-from mosaic.graph.build import create_graph
+from mosaic.evals.replies import analyses, cases
+from mosaic.evals.replies.folder import Folder
+from mosaic.evals.replies.generation import Plan, generate
 from mosaic.settings import Settings
 from mosaic.testing import ScriptedChatModel
 
@@ -23,24 +21,28 @@ class Result:
 
 
 def evaluate(file: Path, settings: Settings) -> Result:
-    """Each story is talked through turn by turn. The chat model is scripted: only recall counts."""
-    with reading(file):
-        rows = [json.loads(line) for line in file.read_bytes().splitlines() if line.strip()]
-        stories = [([m for v in r["visits"] for m in v], r["message"], r["relevant"]) for r in rows]
-    result = Result()
-    with TemporaryDirectory() as home:
-        scratch = settings.model_copy(update={"home": Path(home), "consolidate_after": 0})
-        graph = create_graph(scratch, model=ScriptedChatModel())
-        for person, (earlier, message, relevant) in enumerate(tqdm(stories, disable=None)):
-            for said in (*earlier, message):
-                out = graph.invoke({"messages": [("user", said)]}, context={"user_id": person})
-            found = [e["situation"] for e in out["episodes"]] + [f["text"] for f in out["facts"]]
-            right = [any(text in wanted for wanted in relevant) for text in found]
-            if relevant:
-                result.should_recall += 1
-                result.recalled += any(right)
-                result.recalled_first += any(right[:1])
-            else:
-                result.should_leave_alone += 1
-                result.left_alone += not found
+    """The chat model is scripted: only recall counts."""
+    stories, result = {case.id: case for case in cases.stories(file)}, Result()
+    plan = Plan(
+        "stories",
+        list(stories.values()),
+        [settings.profile],
+        settings,
+        seeds=[0],
+        quick_replay=True,
+        model=ScriptedChatModel(),
+    )
+    with TemporaryDirectory() as scratch:
+        generate(plan, folder := Folder(Path(scratch)))
+        replies = folder.replies
+    for reply in replies:
+        story = stories[reply.case]
+        right = analyses.recalls_rightly(reply, story)
+        if story.relevant:
+            result.should_recall += 1
+            result.recalled += right
+            result.recalled_first += right and analyses.recalled(reply)[0] in str(story.relevant)
+        else:
+            result.should_leave_alone += 1
+            result.left_alone += right
     return result

@@ -17,7 +17,7 @@ from mosaic.nodes.cognition import appraise
 from mosaic.nodes.custom import Node, as_stage
 from mosaic.nodes.event import retrieve
 from mosaic.nodes.people import hand_off, observe
-from mosaic.nodes.perception import perceive
+from mosaic.nodes.perception import look_again, perceive
 from mosaic.nodes.remember import remember
 from mosaic.nodes.response import respond
 from mosaic.nodes.run import Agent, Stage, as_node
@@ -31,6 +31,7 @@ Builder = StateGraph[State, Any, Any, Any]
 
 STAGES: dict[str, Stage] = {
     "perception": perceive,
+    "second_look": look_again,
     "safety": assess,
     "cognition": appraise,
     "event": retrieve,
@@ -108,15 +109,19 @@ def _add_understanding(
 ) -> None:
     """Everything before the reply. `then` says where refuse, response, concern and crisis lead."""
     graph.add_node("begin", as_node("begin", begin, agent))
-    for name in ("perception", "safety", "cognition", "event"):
-        graph.add_node(name, as_node(name, stages[name], agent))
+    for name in ("perception", "safety", "second_look", "cognition", "event"):
+        graph.add_node(name, as_node(name, stages[name], agent), defer=name == "cognition")
     graph.add_edge(START, "begin")
     graph.add_conditional_edges(
         "begin",
         routes.admitted,
         {"perception": "perception", "safety": "safety", "refuse": then["refuse"]},
     )
-    graph.add_edge(["perception", "safety"], "cognition")
+    graph.add_conditional_edges(
+        "perception", routes.by_certainty, {"clear": "cognition", "in doubt": "second_look"}
+    )
+    graph.add_edge("second_look", "cognition")
+    graph.add_edge("safety", "cognition")
     graph.add_conditional_edges(
         "cognition",
         routes.by_risk_and_memory,
@@ -135,4 +140,7 @@ def stages_with(nodes: Mapping[str, Node] | None) -> dict[str, Stage]:
         raise SettingsError(
             f"There is no stage {min(unknown)}. The stages are {', '.join(STAGES)}."
         )
-    return STAGES | {name: as_stage(node) for name, node in (nodes or {}).items()}
+    own = {name: as_stage(node) for name, node in (nodes or {}).items()}
+    if "perception" in own:  # our encoder must not overrule the caller's reading
+        own.setdefault("second_look", lambda state, run: {})
+    return STAGES | own

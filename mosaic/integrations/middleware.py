@@ -60,7 +60,7 @@ class MosaicState(AgentState[Any]):
 
 
 _PUBLIC = ("perception", "cognition", "episodes", "facts", "risk", "notice", "trace")
-_PRIVATE = ("turn", "owner", "failures", "error")
+_PRIVATE = ("turn", "seeds", "owner", "failures", "error")
 
 
 class MosaicMiddleware(AgentMiddleware[MosaicState, Any]):

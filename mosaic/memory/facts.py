@@ -14,7 +14,7 @@ QUESTION = 'Before: "{}"\nNow: "{}"\nIs the first statement still true now?'
 # Well past the classifier's own line: hiding a true fact is worse than keeping a stale one.
 _OUTDATED = 0.38
 
-_OTHERS = (
+OTHERS = (
     r"wife|husband|partner|fianc[eé]e?|bf|gf|spouse|ex|mum|mom|mother|dad|father|parents?|gran|nan"
     r"|(?:step|grand)\w+|sisters?|brothers?|sons?|daughters?|kids?|child|children|baby|twins|aunt"
     r"|uncle|cousin|niece|nephew|\w*friends?|\w*mate|neighbou?r|boss|manager|co-?worker|colleague"
@@ -22,8 +22,8 @@ _OTHERS = (
 )
 _I = r"\b(?:i|we)(?:'m|'ve|'re|m|ve| am| are| have| was| were)?(?: (?:\w+ly|just|now|still|been))*"
 _LASTING = {
-    "people and pets": rf"\b(?:my|our) (?:\w+ )?(?:{_OTHERS}|name|job|birthday|favou?rite)\b"
-    rf"|^(?:{_OTHERS})\b|\b\w+ and i\b|\bme and \w|\bcall me\b",
+    "people and pets": rf"\b(?:my|our) (?:\w+ )?(?:{OTHERS}|name|job|birthday|favou?rite)\b"
+    rf"|^(?:{OTHERS})\b|\b\w+ and i\b|\bme and \w|\bcall me\b",
     "life events": r"\b(?:engaged|married|dating|single|divorced?|separated|split up|broken? up"
     r"|dumped|left me|widowed|died|passed away|funeral|moved|new job|laid off|fired|redundant"
     r"|(?:got|lost|quit|left) \w+ job|retire\w+|unemployed|diagnosed|pregnant|graduat\w+)\b",

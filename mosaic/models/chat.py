@@ -81,6 +81,7 @@ def _connect(role: Role, settings: Settings) -> RoleModel:
             base_url=str(url),
             model=name,
             temperature=temperature,
+            seed=settings.random_seed,
             timeout=settings.timeout,
             extra_body={limit: settings.context_tokens // 4},
         )
@@ -96,6 +97,7 @@ def _connect(role: Role, settings: Settings) -> RoleModel:
         base_url=address,
         model=name,
         temperature=temperature,
+        seed=settings.random_seed,
         timeout=_EMBEDDED_TIMEOUT,
         max_completion_tokens=110 if role == "response" else 400,
         extra_body={"id_slot": ROLES.index(role)},

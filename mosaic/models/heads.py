@@ -5,31 +5,38 @@ They predict with `einsum`, on one thread, since BLAS's threads would spin again
 
 import csv
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import dataclass, fields
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mosaic.files import replacing
 from mosaic.models.encoders import Vectors
 
 _KERNEL_WIDTH = 2
 _STEPS_PER_DEVIATION = 24  # of the 8-bit support vectors
 
 
+@dataclass(frozen=True)
 class Stored:
     """A dataclass of arrays, saved without pickle."""
 
     @classmethod
-    @cache
     def load(cls, file: Path) -> Self:
+        return cls._load(file, file.stat().st_mtime_ns)
+
+    @classmethod
+    @lru_cache(maxsize=32)
+    def _load(cls, file: Path, version: int) -> Self:
         with np.load(file) as arrays:
             return cls(**arrays)
 
     def save(self, file: Path) -> None:
-        np.savez_compressed(file, **vars(self))
+        with replacing(file) as out:
+            np.savez_compressed(out, **{f.name: getattr(self, f.name) for f in fields(self)})
 
 
 @dataclass(frozen=True)
@@ -41,9 +48,12 @@ class Head(Stored):
     bias: Vectors
 
     def __call__(self, features: Vectors) -> dict[Any, float]:
-        logits = np.einsum("jd,d->j", self.weights, features) + self.bias
+        logits = self.logits(features)
         odds = np.exp(logits - logits.max())
         return dict(zip(self.labels.tolist(), (odds / odds.sum()).tolist(), strict=True))
+
+    def logits(self, features: Vectors) -> Vectors:
+        return np.asarray(np.einsum("jd,d->j", self.weights, features) + self.bias)
 
     def label(self, features: Vectors) -> Any:
         chances = self(features)

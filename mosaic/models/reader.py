@@ -28,6 +28,11 @@ class Reader:
         questioned = self.instructed([QUESTION.format(text) for text in texts])
         return np.hstack([questioned, self.meaning(texts)])
 
+    def whole(self, message: str) -> Vectors:
+        """One vector for a message of any length."""
+        parts = passages(message, PASSAGE_CHARACTERS)
+        return np.asarray(np.average(self(parts), axis=0, weights=[len(p) + 1 for p in parts]))
+
     def read_ahead(self, messages: Iterable[str]) -> None:
         """Encode a batch at once, which is quicker than the one at a time that follows."""
         starts = (storable(message)[:2000] for message in messages)

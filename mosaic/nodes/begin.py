@@ -26,7 +26,8 @@ from mosaic.services.threads import SOMEONE_ELSES, claim_thread
 from mosaic.state import Standing, State, Turn
 from mosaic.words import is_small_talk
 
-_FRESH: Update = {"reply": "", "episodes": [], "facts": [], "failures": None, "error": None}
+_FRESH: Update = {"reply": "", "failures": None, "error": None}
+_FRESH |= {name: [] for name in ("episodes", "facts", "seeds")}
 
 
 def begin(state: State, run: Run) -> Update:
@@ -63,7 +64,7 @@ def _open_turn(state: State, run: Run, person: str | None) -> Update:
             unsaid += history.forgotten_in(ledger, said)
             if not private:
                 carried, disclosed = ledger.person.standing, ledger.person.disclosed
-                has_memories = ledger.has_memories()
+                has_memories = bool(run.method.tiers) and ledger.has_memories()
     if unsaid:  # left unanswered by a failure, and now not to be kept
         remaining = [message for message in state["messages"] if message not in unsaid]
         said = split_turns(remaining, person, run.thread_id, seen)[-1]
@@ -153,6 +154,7 @@ def _new_turn(
         "standing": None,
         "private": private,
         "has_memories": False,
+        "has_seeds": "episodic" in run.method.tiers and bool(run.services.seeds),
         "disclosed": now,
     }
 

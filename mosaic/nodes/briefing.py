@@ -1,12 +1,17 @@
 """What a reply should know and aim for: the paper's framing, memory and calibration steps."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any, Literal
 
 from mosaic.affect.emotions import valence
 from mosaic.affect.wording import asks_what_we_remember, is_question
+from mosaic.language import ENGLISH
+from mosaic.memory import links
 from mosaic.memory.periods import ago
 from mosaic.memory.records import DERIVED
+from mosaic.models.reader import Reader
 from mosaic.state import Need, State
 from mosaic.text import shorten
 from mosaic.words import is_small_talk
@@ -20,6 +25,12 @@ _STANCES: dict[Need, str] = {
     "connection": "Be curious about it.",
 }
 _HIGH, _LOW = 3.8, 1.8
+# A model repeats these as if they still held.
+_THAT_DAY = re.compile(
+    r" ?\b(?:today|tonight|yesterday|last night|this (?:morning|afternoon|evening))\b"
+    r"(?!['’]s| is| was)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -28,10 +39,42 @@ class Recollection:
     text: str
 
 
+@dataclass(frozen=True)
+class Brief:
+    memories: list[Recollection]
+    lands: links.Landing
+    """How the message lands, given the first of the memories."""
+    kind: Literal["risk", "recall", "empty", "small talk", "question", "feeling"]
+
+
+def brief(state: State, reader: Reader) -> Brief:
+    message, told = state["turn"]["message"], _told(state)
+    kinds = {
+        "risk": state["risk"]["level"] != "none",
+        "recall": asks_what_we_remember(message),
+        "empty": not message,
+        "small talk": is_small_talk(message),
+        "question": is_question(message) or state["cognition"]["need"] == "advice",
+        "feeling": True,
+    }
+    kind: Any = next(kind for kind, holds in kinds.items() if holds)
+    judged = told and kind == "feeling" and state["turn"]["language"] == ENGLISH
+    lands = links.landing(told[0][1], message, reader.instructed) if judged else "neither"
+    return Brief(recollections(state), lands, kind)
+
+
 def recollections(state: State) -> list[Recollection]:
+    now, found = datetime.fromisoformat(state["turn"]["time"]), []
+    for then, text in _told(state):
+        when = ago(then, now)
+        timeless = text if when == "earlier today" else _THAT_DAY.sub("", text).strip(" ,") or text
+        found.append(Recollection(when, shorten(timeless, 90)))
+    return found
+
+
+def _told(state: State) -> list[tuple[datetime, str]]:
     """The person's recalled words, except those that the reply sees in the thread anyway."""
     turn = state["turn"]
-    now = datetime.fromisoformat(turn["time"])
     recalled = [(episode["time"], episode["situation"]) for episode in state["episodes"]]
     recalled += [(fact["time"], fact["text"]) for fact in state["facts"] if fact["kind"] == "fact"]
     known = [turn["message"], *(past["message"] for past in turn["history"])]
@@ -39,7 +82,7 @@ def recollections(state: State) -> list[Recollection]:
     for time, text in recalled:
         if not any(text in said for said in known):
             known.append(text)
-            found.append(Recollection(ago(datetime.fromisoformat(time), now), shorten(text, 90)))
+            found.append((datetime.fromisoformat(time), text))
     return found
 
 
@@ -48,27 +91,39 @@ def patterns(state: State) -> list[str]:
     return [fact["text"] for fact in state["facts"] if fact["kind"] in DERIVED]
 
 
-def aim(state: State, *, remembers: bool) -> str:
+def aim(state: State, brief: Brief) -> str:
     """One or two short instructions. A small model follows no more than that."""
-    turn, perception, level = state["turn"], state["perception"], state["risk"]["level"]
-    message, feeling = turn["message"], valence(state["cognition"]["emotion"])
-    if level != "none":
-        return "They are struggling. Show gently that you heard them. Give no advice."
-    if asks_what_we_remember(message):
-        if remembers:
+    match brief.kind:
+        case "risk":
+            return "They are struggling. Show gently that you heard them. Give no advice."
+        case "recall" if brief.memories:
             return "Answer their question from what they told you."
-        return "If they have not told you this, say that you don't know."
-    if not message:
-        return "They sent nothing. Invite them to talk when they are ready."
-    if is_small_talk(message):
-        return "Reply in one short, friendly sentence."
-    stance = _STANCES[state["cognition"]["need"]]
-    if is_question(message) and not feeling and state["cognition"]["need"] != "advice":
-        stance = "Answer their question briefly."
-    elif perception["trajectory"] == "ambivalence":
-        stance = "Acknowledge both sides of how they feel."
-    elif feeling < 0 and perception["intensity"] >= _HIGH:
-        stance += " Take it very seriously."
-    elif feeling and perception["intensity"] <= _LOW:
-        stance += " Keep it light."
-    return stance + (" Connect it to what they told you." if remembers else "")
+        case "recall":
+            return "If they have not told you this, say that you don't know."
+        case "empty":
+            return "They sent nothing. Invite them to talk when they are ready."
+        case "small talk":
+            return "Reply in one short, friendly sentence."
+    stance = _stance(state, brief)
+    # Only what was done for someone else is passed on: their story could pass for this person's.
+    for seed in state.get("seeds", ())[:1] if brief.kind == "feeling" else ():
+        stance += f" Try {seed['coping']}."
+    return stance
+
+
+def _stance(state: State, brief: Brief) -> str:
+    perception, need = state["perception"], state["cognition"]["need"]
+    feeling = valence(state["cognition"]["emotion"])
+    if brief.kind == "question" and (not feeling or need == "advice"):
+        return "Answer their question briefly and practically."
+    if brief.lands == "hard":
+        return "This is hard for them."
+    if brief.lands == "good":
+        return _STANCES["celebration"]
+    if perception["trajectory"] == "ambivalence":
+        return "Acknowledge both sides of how they feel."
+    if feeling < 0 and perception["intensity"] >= _HIGH:
+        return f"{_STANCES[need]} Take it very seriously."
+    return _STANCES[need] + (
+        " Keep it light." if feeling and perception["intensity"] <= _LOW else ""
+    )

@@ -1,15 +1,13 @@
 """C_t = f_C(u_t, S_t, h_<t)."""
 
 from mosaic.affect.cognition import distinct, expand_keywords, plausible_needs, presume
+from mosaic.affect.perception import is_in_doubt
 from mosaic.nodes.forms import ReasonedUnderstanding, Understanding
 from mosaic.nodes.run import Run, Update
 from mosaic.safety.screen import higher
 from mosaic.state import LEVELS, Cognition, Risk, State
 from mosaic.text import shorten
 from mosaic.words import is_small_talk
-
-# Below this confidence, the chat model may prefer the runner-up emotion.
-_CLOSE_CALL = 0.35
 
 
 def appraise(state: State, run: Run) -> Update:
@@ -25,13 +23,17 @@ def _worth_a_call(state: State, run: Run) -> bool:
     message, risk = state["turn"]["message"], state["risk"]
     if not message or risk["level"] == "crisis":
         return False
-    if risk["source"] == "unscreened" or run.method.chain_of_thought:
+    if risk["source"] == "unscreened":
+        return True
+    if run.method.cognition != "model":
+        return False
+    if run.method.chain_of_thought or run.method.perception == "off":
         return True
     # With no feeling to appraise, only a model that can screen for risk has anything to add.
     idle = state["perception"]["primary"] == "neutral" and run.services.models.is_embedded(
         "cognition"
     )
-    return run.method.cognition == "model" and not (idle or is_small_talk(message))
+    return not (idle or is_small_talk(message))
 
 
 def _ask_model(state: State, run: Run) -> Understanding | None:
@@ -41,8 +43,8 @@ def _ask_model(state: State, run: Run) -> Understanding | None:
         "cognition"
     )
     choices: dict[str, list[str]] = {"risk": list(LEVELS) if screens else []}
-    if not reasons:
-        rival = perception["secondary"] if perception["confidence"] < _CLOSE_CALL else None
+    if not reasons and run.method.perception != "off":
+        rival = perception["secondary"] if is_in_doubt(perception) else None
         choices["emotion"] = [perception["primary"], *([rival] if rival else [])]
         choices["need"] = list(plausible_needs(turn["message"], perception))
     return run.ask(

@@ -1,5 +1,6 @@
 """E_t = f_E(C_t, M_<t)."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from mosaic.memory import branches
@@ -7,7 +8,8 @@ from mosaic.memory.periods import ago
 from mosaic.memory.reranker import Scored
 from mosaic.nodes.forms import Retellings
 from mosaic.nodes.run import Run, Update
-from mosaic.services.recall import Cue, recall
+from mosaic.services.recall import Recalled, recall, recall_seeds
+from mosaic.services.relevance import Cue
 from mosaic.state import Episode, State
 from mosaic.text import shorten
 
@@ -18,21 +20,31 @@ def retrieve(state: State, run: Run) -> Update:
     """Recall the episodes and facts that fit this moment."""
     turn, cognition = state["turn"], state["cognition"]
     now = datetime.fromisoformat(turn["time"])
-    with run.services.store.open(str(turn["person"])) as ledger:
-        cue = Cue(
-            message=turn["message"],
-            emotion=cognition["emotion"],
-            keywords=cognition["keywords"],
-            now=now,
-            left_out={turn["id"]} | branches.replaced_by(ledger, turn),
-            in_view=[past["message"] for past in turn["history"]],
-        )
-        recalled = recall(ledger, cue, run.method, run.services, run.agent.reranker)
-    episodes = [_episode(scored, now) for scored in recalled.episodes]
-    if episodes and run.method.summarize_episodes:
-        _retell(episodes, state, run)
+    cue = Cue(
+        message=turn["message"],
+        emotion=cognition["emotion"],
+        keywords=cognition["keywords"] | ({} if run.method.coping_keywords else {"coping": []}),
+        now=now,
+        in_view=[past["message"] for past in turn["history"]],
+    )
+    recalled = Recalled()
+    if turn["has_memories"]:
+        with run.services.store.open(str(turn["person"])) as ledger:
+            cue = replace(cue, left_out={turn["id"]} | branches.replaced_by(ledger, turn))
+            recalled = recall(ledger, cue, run.method, run.services, run.agent.reranker)
+    episodes = [
+        _episode(scored, f"Said {ago(scored.entry.time, now)}") for scored in recalled.episodes
+    ]
+    room = run.method.top_k - len(episodes) if turn["has_seeds"] else 0
+    seeds = [
+        _episode(scored, "Someone else's")
+        for scored in recall_seeds(cue, room, run.method, run.services)
+    ]
+    if (episodes or seeds) and run.method.summarize_episodes:
+        _retell(episodes, seeds, state, run)
     return {
         "episodes": episodes,
+        "seeds": seeds,
         "facts": [
             {"id": fact.id, "text": fact.text, "kind": fact.kind, "time": fact.time.isoformat()}
             for fact in recalled.facts
@@ -40,7 +52,7 @@ def retrieve(state: State, run: Run) -> Update:
     }
 
 
-def _episode(scored: Scored, now: datetime) -> Episode:
+def _episode(scored: Scored, origin: str) -> Episode:
     entry, parts = scored.entry, scored.parts
     alike = [
         f"{'a very' if value >= 0.75 else 'a'} similar {_DIMENSIONS[name]} ({value:.2f})"
@@ -56,11 +68,11 @@ def _episode(scored: Scored, now: datetime) -> Episode:
         "time": entry.time.isoformat(),
         "score": scored.score,
         "parts": parts,
-        "why": f"Said {ago(entry.time, now)}, with {', '.join(alike) or 'keywords in common'}.",
+        "why": f"{origin}, with {', '.join(alike) or 'keywords in common'}.",
     }
 
 
-def _retell(episodes: list[Episode], state: State, run: Run) -> None:
+def _retell(episodes: list[Episode], seeds: list[Episode], state: State, run: Run) -> None:
     """The paper's Event agent: a summary and a rationale for each episode."""
     answer = run.ask(
         "event",
@@ -68,9 +80,10 @@ def _retell(episodes: list[Episode], state: State, run: Run) -> None:
         Retellings,
         message=shorten(state["turn"]["message"], 100),
         cognition=state["cognition"],
-        episodes=[
-            episode | {"situation": shorten(episode["situation"], 80)} for episode in episodes
-        ],
+        episodes=[e | {"situation": shorten(e["situation"], 80)} for e in episodes],
+        seeds=[e | {"situation": shorten(e["situation"], 80)} for e in seeds],
     )
-    for episode, retelling in zip(episodes, answer.episodes if answer else [], strict=False):
+    for episode, retelling in zip(
+        episodes + seeds, answer.episodes if answer else [], strict=False
+    ):
         episode["summary"], episode["why"] = retelling.summary, retelling.why or episode["why"]

@@ -37,7 +37,7 @@ Reasoning = Annotated[str, _limit(320)]
 
 
 class Feeling(BaseModel):
-    reasoning: Sentence
+    reasoning: Sentence = ""
     primary: EmotionLabel
     secondary: EmotionLabel | None
     intensity: int | float = Field(ge=0, le=5)

@@ -9,11 +9,14 @@ from mosaic.state import EMOTIONS, Perception, State, Turn
 
 # A chat model states no probability, so its reading is given as an even bet.
 _UNCALIBRATED = 0.5
+_REREAD_WITH = 3
 
 
 def perceive(state: State, run: Run) -> Update:
     """Read what the person feels."""
     turn = state["turn"]
+    if run.method.perception == "off":
+        return {"perception": perception.unread(turn["message"])}
     english = turn["language"] == ENGLISH
     by_model = turn["message"] and (run.method.perception == "model" or not english)
     # Someone in crisis does not wait for a chat model.
@@ -22,15 +25,26 @@ def perceive(state: State, run: Run) -> Update:
     if not english:
         return {"perception": perception.unread(turn["message"])}
     earlier = turn["history"][-1]["message"] if turn["history"] else None
-    return {"perception": perception.perceive(turn["message"], earlier, run.services.reader)}
+    return {"perception": perception.perceive(turn["message"], earlier, run.services.classifier)}
+
+
+def look_again(state: State, run: Run) -> Update:
+    """Reread a doubtful message with the thread. Cognition then settles what doubt is left."""
+    turn = state["turn"]
+    if run.method.perception != "encoder" or turn["language"] != ENGLISH:
+        return {}
+    earlier = [past["message"] for past in turn["history"][-_REREAD_WITH:]]
+    return {"perception": perception.reread(turn["message"], earlier, run.services.classifier)}
 
 
 def _ask_model(turn: Turn, run: Run) -> Perception | None:
+    reasons = run.method.chain_of_thought
     feeling = run.ask(
         "perception",
         "perception",
         Feeling,
-        {"intensity": range(6)},
+        {"intensity": range(6)} | ({} if reasons else {"reasoning": ()}),
+        reasons=reasons,
         emotions=EMOTIONS,
         history=turn["history"][-1:],
         message=run.fit(turn["message"]),

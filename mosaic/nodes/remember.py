@@ -27,4 +27,5 @@ def remember(state: State, run: Run) -> Update:
 
 
 def turn_record(state: Mapping[str, Any]) -> TurnRecord:
-    return cast("TurnRecord", {name: state[name] for name in TurnRecord.__annotations__})
+    held = (name for name in TurnRecord.__annotations__ if name in state)
+    return cast("TurnRecord", {name: state[name] for name in held})

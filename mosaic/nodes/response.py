@@ -16,15 +16,18 @@ from mosaic.state import State
 def respond(state: State, run: Run) -> Update:
     """Write the reply through the guard, with the fixed words that the risk calls for."""
     alert(state["risk"], run)
-    messages = _prompt(state, run)
+    brief = briefing.brief(state, run.services.reader)
+    messages = _prompt(state, brief, run)
     rules = rules_for(state, run, known="\n".join(message.text for message in messages))
     model, options = None, {}
     if not _is_first_crisis(state):
         with run.noting_failure():
             model = run.model("response")
-    if model and model.embedded:
+    if model and model.embedded and run.method.response == "single_reasoned":
+        options = model.sending(grammar=small_model.THINKING_FIRST) | {"max_completion_tokens": 300}
+    elif model and model.embedded and run.method.response == "staged":
         rules = small_model.without_copying(rules, messages, state)
-        if not run.method.chain_of_thought and (grammar := small_model.shape(state)):
+        if not run.method.chain_of_thought and (grammar := small_model.shape(state, brief)):
             options = model.sending(grammar=grammar)
     try:
         if run.meter.error and not rules.survives_failure:
@@ -50,9 +53,19 @@ def _is_first_crisis(state: State) -> bool:
     return risk["level"] == "crisis" and is_new(risk) and not already
 
 
-def _prompt(state: State, run: Run) -> list[BaseMessage]:
-    turn, memories = state["turn"], briefing.recollections(state)
-    name = "reasoned_response" if run.method.chain_of_thought else "response"
+def _prompt(state: State, brief: briefing.Brief, run: Run) -> list[BaseMessage]:
+    turn, method = state["turn"], run.method
+    if method.response != "staged":
+        return run.services.prompts.render(
+            "single",
+            reasons=method.response == "single_reasoned",
+            memories=[memory.text for memory in brief.memories],
+            seeds=state["seeds"],
+            shots=(),
+            history=turn["history"],
+            message=run.fit(turn["message"]),
+        )
+    name = "reasoned_response" if method.chain_of_thought else "response"
     return run.services.prompts.render(
         name if turn["language"] == ENGLISH else "other_language_response",
         language=NAMES.get(turn["language"], "the language that they write in"),
@@ -62,9 +75,13 @@ def _prompt(state: State, run: Run) -> list[BaseMessage]:
         message=run.fit(turn["message"]),
         perception=state["perception"],
         cognition=state["cognition"],
+        appraised=method.cognition != "off",
         episodes=state["episodes"],
         facts=state["facts"],
-        memories=memories,
+        seeds=state["seeds"],
+        memories=brief.memories,
         patterns=briefing.patterns(state),
-        aim=briefing.aim(state, remembers=bool(memories)),
+        aim=briefing.aim(state, brief)
+        if method.cognition != "off" or brief.kind != "feeling"
+        else "",
     )

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from mosaic.affect.emotions import valence
 from mosaic.affect.wording import asks_what_we_remember
+from mosaic.memory.facts import OTHERS
 from mosaic.nodes.run import Run
 from mosaic.nodes.safety import is_new
 from mosaic.safety import disclosure
@@ -14,6 +15,7 @@ from mosaic.safety.guard import Rules
 from mosaic.safety.script import Script, resources_for
 from mosaic.state import State
 from mosaic.text import plain
+from mosaic.words import stems
 
 _LISTENING = "I'm listening. Tell me more, if you'd like to."
 _NEVER_TOLD = "I don't think you've told me that. I'd like to hear it, if you want to share."
@@ -62,6 +64,15 @@ def rules_for(state: State, run: Run, known: str) -> Rules:
     return replace(rules, most_sentences=2, closing=script.say("ask", "offer"))
 
 
+def _other_peoples(state: State) -> set[str]:
+    """The names and relatives that are in a seed episode, and in nothing that this person said."""
+    turn, theirs = state["turn"], " ".join(seed["situation"] for seed in state.get("seeds", ()))
+    said = [turn["message"], *(past["message"] for past in turn["history"])]
+    said += [*(e["situation"] for e in state["episodes"]), *(f["text"] for f in state["facts"])]
+    someone = [*_NAME.findall(theirs), *re.findall(rf"\b(?:{OTHERS})\b", plain(theirs))]
+    return set(stems(" ".join(someone))) - set(stems(" ".join(said)))
+
+
 def _flaws(state: State, known: str) -> Callable[[str], str | None]:
     turn = state["turn"]
     remembers = state["episodes"] or state["facts"] or turn["history"]
@@ -70,11 +81,15 @@ def _flaws(state: State, known: str) -> Callable[[str], str | None]:
         asks_what_we_remember(turn["message"]),
     )
 
+    borrowed = _other_peoples(state)
+
     def flaw(sentence: str) -> str | None:
         text = plain(sentence).strip()
         if not remembers and _CLAIMS_MEMORY.search(text):
             return "invented_memory"
         if recalling and any(name.lower() not in plain(known) for name in _NAME.findall(sentence)):
+            return "invented_memory"
+        if not borrowed.isdisjoint(stems(sentence)):
             return "invented_memory"
         if hurting and _FORCED_CHEER.search(text):
             return "forced_positivity"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -38,6 +38,7 @@ class Agent:
     reranker: Reranker = rerank
     on_risk: RiskCallback | None = None
     observes_only: bool = False
+    clock: Callable[[], datetime] = field(default=partial(datetime.now, UTC))
 
     @cached_property
     def when_idle(self) -> WhenIdle:
@@ -83,7 +84,7 @@ class Run:
 
     def now(self) -> datetime:
         zone = self.context.timezone
-        return datetime.now(UTC).astimezone(ZoneInfo(zone) if zone else None)
+        return self.agent.clock().astimezone(ZoneInfo(zone) if zone else None)
 
     def fit(self, message: str) -> str:
         """As much of a message as a prompt has room for."""

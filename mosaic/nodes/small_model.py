@@ -1,18 +1,20 @@
 """The embedded model rambles and copies. These rails keep its replies short, fresh and its own."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from langchain_core.messages import BaseMessage
 
-from mosaic.affect.emotions import valence
-from mosaic.affect.wording import is_question
 from mosaic.language import ENGLISH
+from mosaic.memory.links import Landing
+from mosaic.memory.records import digest
+from mosaic.nodes.briefing import Brief
 from mosaic.safety.guard import Rules
 from mosaic.state import State
 from mosaic.text import plain, sentences
-from mosaic.words import is_small_talk, stems, words
+from mosaic.words import stems, words
 
 _PROMPT_TALK = re.compile(r"\b(?:they (?:now say|told you)|the user|as an ai)\b|^\W*\d\W*$|:\s*$")
 # It is shown what they said and never what it answered, so it cannot know what "we" discussed.
@@ -22,28 +24,56 @@ _SHARED_PAST = re.compile(
 _SAME = 0.7
 _MOST_SENTENCES = 4
 
+THINKING_FIRST = r"""
+root ::= "<think>" notes "</think>" [^<]+
+notes ::= "Perception: " step "Cognition: " step "Retrieval: " step "Response: " step
+step ::= [^.\n<]+ ". "
+"""
+
+_RECALLING = ("I remember ", "You told me ", "I remember you said ", "You mentioned ")
+# Left to itself it finds a bright side in anything, so the turn to the present is begun for it.
+_SO: dict[Landing, tuple[str, ...]] = {
+    "hard": ("So it can't be easy ", "So no wonder ", "So it must be hard ", "So it must "),
+    "good": ("So ",),
+    "neither": ("So ", "Now ", "That "),
+}
 # Kept from opening with "I", it starts with the person and not with "I'm sorry to hear that".
-_GRAMMAR = r"""
-root ::= [A-HJ-LN-Z] words [.!] " " {ending}
+_REACTION = "[A-HJ-LN-Z] words [.!]"
+_PARTS = r"""
 statement ::= [A-Z] words [.!]
-question ::= ("What" | "How" | "Which" | "Who " | "Would " | "Do " | "Did " | "Have ") words "?"
-words ::= [^.!?\n"]+
+question ::= ("What" | "How" | "Which" | "Who " | "Would " | "Do " | "Did " | "Have ") clause "?"
+words ::= clause ("," clause){0,2}
+clause ::= [^.,!?\n"]+ ([0-9] [.,] [0-9] [^.,!?\n"]*)?
 """
 
 
-def shape(state: State) -> str | None:
-    """A grammar for a reply to a feeling. Answers, advice and small talk keep their own form."""
+def shape(state: State, brief: Brief) -> str | None:
+    """A grammar for the reply. Plain answers and small talk keep their own form."""
     turn = state["turn"]
-    if turn["language"] != ENGLISH or is_small_talk(turn["message"]):
+    if turn["language"] != ENGLISH or brief.kind in ("empty", "small talk"):
         return None
-    if state["risk"]["level"] != "none":
-        return _GRAMMAR.format(ending="statement")
-    if is_question(turn["message"]) or state["cognition"]["need"] == "advice":
-        return None
-    just_asked = [past["reply"].endswith("?") for past in turn["history"][-2:]]
-    if just_asked == [True, True] and valence(state["cognition"]["emotion"]):
-        return _GRAMMAR.format(ending="statement")  # a third question running is an interview
-    return _GRAMMAR.format(ending='(statement " ")? question')
+    lately = [past["reply"] for past in turn["history"][-2:]]
+    # A third question running is an interview, and a memory every time is a tic.
+    asks = [reply.endswith("?") for reply in lately] != [True, True]
+    recalls = brief.memories and not any(reply.startswith(_RECALLING) for reply in lately)
+    memory = (
+        _one_of([_RECALLING[int(digest(turn["message"]), 16) % len(_RECALLING)]]) + ' words "."'
+    )
+    if brief.kind == "risk":
+        parts = [_REACTION, "statement"]
+    elif brief.kind == "recall":
+        parts = ['"You told me " words "."', "(statement | question)"] if brief.memories else []
+    elif brief.kind == "question":
+        parts = [memory, "statement", "(statement | question)"] if recalls else []
+    elif recalls:
+        parts = [memory, f"{_one_of(_SO[brief.lands])} words [.!]", *["question"] * asks]
+    else:
+        parts = [_REACTION, "statement", *["question"] * asks]
+    return "root ::= " + ' " " '.join(parts) + _PARTS if parts else None
+
+
+def _one_of(starts: Sequence[str]) -> str:
+    return f"({' | '.join(map(json.dumps, starts))})"
 
 
 def without_copying(rules: Rules, prompt: Sequence[BaseMessage], state: State) -> Rules:

@@ -61,7 +61,7 @@ def _read_if_imported(ledger: Ledger, episode: Entry, services: Services) -> boo
     ):
         return False
     ledger.index()
-    reading = read_locally(turn.message, services.reader)
+    reading = read_locally(turn.message, services)
     episodes = list(map(reading.describe, ledger.find(Entry.turn == turn.id)))
     lower = lower_tiers_of(turn, reading)
     lower += revise_facts(ledger, turn, episodes + lower, reading, services.reader.instructed)

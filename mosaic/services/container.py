@@ -1,5 +1,7 @@
 """Owns the models and the store. Nothing is loaded until it is needed."""
 
+from mosaic.affect.classifier import Classifier
+from mosaic.memory.seeds import Seeds
 from mosaic.memory.store import Store
 from mosaic.models.chat import ChatModels, GivenModels
 from mosaic.models.encoders import Embedder, Encoder, PairScorer, shared
@@ -21,6 +23,9 @@ class Services:
         self.embedder = shared(Embedder, self.settings.embedding_model, device)
         self.relevance = shared(PairScorer, RELEVANCE_MODEL, device)
         self.store = Store(self.settings.home, self.embedder)
+        self.taught_file = (self.settings.examples or self.settings.home / "examples") / "head.npz"
+        self.classifier = Classifier(self.reader, self.taught_file)
+        self.seeds = Seeds(self.settings.seeds or self.settings.home / "seeds.json", self.embedder)
 
     @property
     def encoders(self) -> list[Encoder]:

@@ -48,7 +48,7 @@ def _rewrite(
     before = text_key(turn.person, turn.message)
     spaced = turn.message if old in turn.message else " ".join(turn.message.split())
     turn.message = spaced.replace(old, new) if old in spaced else new
-    reading = read_locally(turn.message, services.reader)
+    reading = read_locally(turn.message, services)
     if before != text_key(turn.person, turn.message):
         ledger.session.merge(Tombstone(id=before, person=turn.person, blanket=False))
     if turn.record:

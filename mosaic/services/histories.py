@@ -1,6 +1,5 @@
 """Reads a history from a file or from LangChain's objects, and checks all of it first."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
@@ -12,6 +11,7 @@ from langchain_core.messages import BaseMessage
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, ValidationError
 
 from mosaic.errors import InputError
+from mosaic.files import json_documents, reading
 from mosaic.services.conversation import MAX_MESSAGE_CHARACTERS
 from mosaic.text import storable
 
@@ -22,7 +22,6 @@ _ROLES = {
     **dict.fromkeys(("assistant", "ai", "aimessagechunk", "bot", "model"), "assistant"),
     **dict.fromkeys(("system", "developer", "tool", "function"), "other"),
 }
-_NOT_SPACE = re.compile(r"\S")
 _SPEAKER_LABEL = re.compile(r"([A-Z][\w.'-]{1,20}(?: [A-Z][\w.'-]{0,20})?): ")
 
 
@@ -83,25 +82,10 @@ class Message(BaseModel):
 
 def read_file(path: Path) -> Any:
     """A JSON document, or a list of the documents in JSON Lines."""
-    try:
+    with reading(path):
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path} is over {MAX_FILE_BYTES // 10**6} MB. Split it.")
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    except UnicodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    documents, decoder, end = [], json.JSONDecoder(strict=False), 0
-    try:
-        while start := _NOT_SPACE.search(text, end):
-            document, end = decoder.raw_decode(text, start.start())
-            documents.append(document)
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{path} is not JSON or JSON Lines: {error.msg} at line {error.lineno}."
-        ) from None
-    except RecursionError:
-        raise InputError(f"{path} is nested too deeply to be a history.") from None
+    documents = json_documents(path)
     return documents[0] if len(documents) == 1 else documents
 
 

@@ -1,11 +1,12 @@
 """The part of a conversation that a reply may see."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from langchain_core.messages import BaseMessage
 from sqlalchemy import Text, cast
 
-from mosaic.memory.records import StoredTurn
+from mosaic.memory.records import StoredTurn, digest
 from mosaic.memory.store import Ledger
 from mosaic.services.conversation import Said, text_key
 from mosaic.services.erasure import FORGOTTEN, redact, telltale_words
@@ -13,6 +14,7 @@ from mosaic.state import Exchange
 from mosaic.text import count_tokens, shorten
 
 _CHECKED_FOR_ECHOES = 1000
+_FRAMING = 10  # the tokens around an exchange
 
 
 def without_forgotten(ledger: Ledger, turns: list[Said]) -> list[Said]:
@@ -39,19 +41,28 @@ def forgotten_in(ledger: Ledger, said: Said) -> list[BaseMessage]:
 
 
 def fitting(turns: list[Said], tokens: int) -> list[Exchange]:
-    """The recent turns that fit the budget, each long one shortened."""
+    """The recent turns that fit the budget, without the marks of what was forgotten."""
+
+    def exchange(turn: Said) -> Exchange:
+        reply = turn.reply.replace(FORGOTTEN, "").strip() or ("…" if turn.reply else "")
+        return {"message": turn.message, "reply": reply}
+
+    return recent([exchange(turn) for turn in turns[-tokens // _FRAMING - 1 :]], tokens)
+
+
+def recent(exchanges: Sequence[Exchange], tokens: int) -> list[Exchange]:
+    """The last exchanges that fit the budget, each long one shortened."""
     kept: list[Exchange] = []
     spent = 0
-    for turn in reversed(turns):
-        reply = turn.reply.replace(FORGOTTEN, "").strip() or ("…" if turn.reply else "")
+    for exchange in reversed(exchanges):
         past: Exchange = {
-            "message": shorten(turn.message, tokens // 2),
-            "reply": shorten(reply, tokens // 3),
+            "message": shorten(exchange["message"], tokens // 2),
+            "reply": shorten(exchange["reply"], tokens // 3),
         }
-        spent += count_tokens(past["message"]) + count_tokens(past["reply"]) + 10
+        spent += count_tokens(past["message"]) + count_tokens(past["reply"]) + _FRAMING
         if spent > tokens:
-            # A start chosen by id stays the same for several turns, so the prompt stays cached.
-            ids = [turn.id for turn in turns[len(turns) - len(kept) : -2]]
-            return kept[next((i for i, id_ in enumerate(ids) if int(id_, 16) % 3 == 0), 0) :]
+            # A start chosen by content holds for several turns, so the prompt stays cached.
+            starts = (i for i, first in enumerate(kept[:-2]) if int(digest(first), 16) % 3 == 0)
+            return kept[next(starts, 0) :]
         kept.insert(0, past)
     return kept

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import delete
 
-from mosaic.affect.perception import wellbeing
+from mosaic.affect.perception import change_between, outcome_of
 from mosaic.memory import branches, learning
 from mosaic.memory.entries import episodes_of, lower_tiers_of
 from mosaic.memory.records import Referral, StoredTurn, Tombstone
@@ -88,13 +88,8 @@ def _note_outcome(ledger: Ledger, previous: StoredTurn, record: TurnRecord, meth
     """out_i of Eq. 5: how the person was in the message after."""
     if previous.rated or not (previous.record and previous.record["reply"]):
         return
-    change = (wellbeing(record["perception"]) - wellbeing(previous.record["perception"])) / 2
-    if record["perception"]["primary"] == "neutral":
-        change /= 2  # no feeling shown is weak evidence that one has passed
-    outcome = (
-        "felt better" if change > 0.16 else "felt worse" if change < -0.16 else "felt the same"
-    )
-    learning.learn_from(ledger, previous, change, f"{outcome} afterwards", method)
+    change = change_between(previous.record["perception"], record["perception"])
+    learning.learn_from(ledger, previous, change, outcome_of(change), method)
 
 
 def _note_on_person(

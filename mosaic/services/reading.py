@@ -4,8 +4,8 @@ from mosaic.affect.cognition import STRATEGIES, presume
 from mosaic.affect.perception import perceive, unread
 from mosaic.language import ENGLISH, language_of
 from mosaic.memory.entries import Reading
-from mosaic.models.reader import Reader
 from mosaic.safety.screen import screen
+from mosaic.services.container import Services
 from mosaic.state import Cognition, Perception
 
 
@@ -14,8 +14,9 @@ def reading_of(perception: Perception, cognition: Cognition, *, sensitive: bool)
     return Reading(perception, cognition["keywords"], coping, sensitive)
 
 
-def read_locally(message: str, reader: Reader) -> Reading:
+def read_locally(message: str, services: Services) -> Reading:
     language = language_of(message)
-    perception = perceive(message, None, reader) if language == ENGLISH else unread(message)
-    at_risk = screen(message, language, None, reader)["level"] != "none"
+    english = language == ENGLISH
+    perception = perceive(message, None, services.classifier) if english else unread(message)
+    at_risk = screen(message, language, None, services.reader)["level"] != "none"
     return reading_of(perception, presume(message, perception), sensitive=at_risk)

@@ -9,7 +9,8 @@ from mosaic.memory.records import DERIVED, Entry
 from mosaic.memory.reranker import Candidate, Scored, keyword_candidates, score
 from mosaic.memory.store import Ledger
 from mosaic.services.container import Services
-from mosaic.services.recall import is_speakable, present_for
+from mosaic.services.recall import present_for
+from mosaic.services.relevance import is_speakable
 from mosaic.state import Keywords
 from mosaic.text import sentences, shorten
 from mosaic.words import content_words

@@ -1,0 +1,41 @@
+"""The chance of each emotion in a message: by the packaged head, or by one that a user taught."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+from scipy.special import softmax
+
+from mosaic.affect.taught import Taught
+from mosaic.models.heads import Head
+from mosaic.models.reader import Reader
+from mosaic.state import EMOTIONS, Emotion
+from mosaic.text import plain
+
+HEAD_FILE = Path(__file__).with_name("emotion.npz")
+
+Chances = dict[Emotion, float]
+
+# How much likelier an emotion is when the person names it, and does not deny it.
+_NAMED_ODDS = 5
+_FEELING_WORD = re.compile(
+    rf"(?:\bnot|n't|never|no longer)(?: \w+){{1,2}}|\b({'|'.join(EMOTIONS[:-1])})\b"
+)
+
+
+class Classifier:
+    def __init__(self, reader: Reader, taught_file: Path | None = None) -> None:
+        self._reader = reader
+        self._taught_file = taught_file
+
+    def __call__(self, message: str) -> Chances:
+        features = self._reader.whole(message)
+        if self._taught_file and self._taught_file.exists():
+            taught = Taught.load(self._taught_file)
+            labels, logits = taught.labels, taught.logits(features, message)
+        else:
+            head = Head.load(HEAD_FILE)
+            labels, logits = head.labels, head.logits(features)
+        named = np.isin(labels, _FEELING_WORD.findall(plain(message)))
+        chances = softmax(logits + np.log(_NAMED_ODDS) * named)
+        return dict(zip(labels.tolist(), chances.tolist(), strict=True))

@@ -1,0 +1,117 @@
+"""An emotion classifier fitted to a user's own labelled examples as well as to ours."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mosaic.models.encoders import Vectors
+from mosaic.models.heads import Head, Stored
+
+# With fewer examples of the user's, there is nothing to learn from words or to calibrate on.
+_MANY = 300
+_WEIGHT_OF_A_FEW = 5
+_FOLDS = 4
+
+
+@dataclass(frozen=True)
+class Example:
+    message: str
+    emotion: str
+    features: Vectors | None = None
+    """None where only its words are learnt from."""
+    own: bool = True
+
+
+@dataclass(frozen=True)
+class Taught(Stored):
+    """One linear model over the reader's features and the message's TF-IDF vector."""
+
+    labels: NDArray[np.str_]
+    weights: Vectors
+    bias: Vectors
+    terms: NDArray[np.str_]
+    rarity: Vectors
+    term_weights: Vectors
+
+    def logits(self, features: Vectors, message: str) -> Vectors:
+        logits = Head(self.labels, self.weights, self.bias).logits(features)
+        if not len(self.terms):
+            return logits
+        return np.asarray(logits + (self._words.transform([message]) @ self.term_weights)[0])
+
+    @cached_property
+    def _words(self) -> Any:
+        words = _vectorizer(vocabulary=self.terms.tolist())
+        words.idf_ = self.rarity
+        return words
+
+    @classmethod
+    def fit(cls, examples: Sequence[Example]) -> Self:
+        encoded = [e for e in examples if e.features is not None]
+        if sum(example.own for example in encoded) < _MANY:
+            head = _head([e for e in encoded for _ in range(_WEIGHT_OF_A_FEW if e.own else 1)], 10)
+            nothing = np.empty(0, np.float32)
+            return cls(head.labels, head.weights, head.bias, nothing.astype(str), nothing, nothing)
+        # Examples held out of a first fit say how far to trust each model, which calibrates them.
+        held_out = [example for example in encoded if example.own][::_FOLDS]
+        left_out = {example.message for example in held_out}
+        trial = cls._fitted([e for e in examples if not (e.own and e.message in left_out)], 1, 1)
+        return cls._fitted(examples, *trial._trust(held_out))
+
+    @classmethod
+    def _fitted(cls, examples: Sequence[Example], in_features: float, in_words: float) -> Self:
+        from sklearn.svm import LinearSVC
+
+        head, words = _head([e for e in examples if e.features is not None], 3), _vectorizer()
+        by_words = LinearSVC(C=0.25, random_state=0).fit(
+            words.fit_transform([e.message for e in examples]), [e.emotion for e in examples]
+        )
+        return cls(
+            labels=head.labels,
+            weights=head.weights * in_features,
+            bias=head.bias * in_features + by_words.intercept_ * in_words,
+            terms=words.get_feature_names_out().astype(str),
+            rarity=words.idf_,
+            term_weights=np.ascontiguousarray(by_words.coef_.T * in_words, np.float32),
+        )
+
+    def _trust(self, held_out: Sequence[Example]) -> tuple[float, float]:
+        """The scales of the two models that make the held-out labels likeliest."""
+        from scipy.optimize import minimize
+        from scipy.special import log_softmax
+
+        by_features = _features(held_out) @ self.weights.T + self.bias
+        by_words = self._words.transform([e.message for e in held_out]) @ self.term_weights
+        truth = np.array([[e.emotion] for e in held_out]) == self.labels
+
+        def surprise(scales: Vectors) -> float:
+            logits = scales[0] * by_features + scales[1] * by_words
+            return float(-log_softmax(logits, axis=1)[truth].mean())
+
+        in_features, in_words = minimize(surprise, [1, 1], bounds=[(0.3, 3), (0, 5)]).x
+        return float(in_features), float(in_words)
+
+
+def _head(examples: Sequence[Example], strength: float) -> Head:
+    return Head.fit(_features(examples), [example.emotion for example in examples], strength)
+
+
+def _features(examples: Sequence[Example]) -> Vectors:
+    return np.array([example.features for example in examples], np.float32)
+
+
+def _vectorizer(**options: Any) -> Any:
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    return TfidfVectorizer(
+        ngram_range=(1, 2),
+        min_df=2,
+        max_features=200_000,
+        sublinear_tf=True,
+        token_pattern=r"\b\w{2,24}\b",
+        **options,
+    )

@@ -1,0 +1,128 @@
+"""Writes every reply that a run still lacks. Nothing is scored here."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+from mosaic import corpora
+from mosaic.errors import InputError
+from mosaic.evals.parallel import work_through
+from mosaic.evals.replies import systems, variants
+from mosaic.evals.replies.cases import Case
+from mosaic.evals.replies.folder import Folder, Reply
+from mosaic.models.chat import GivenModels
+from mosaic.services.container import Services
+from mosaic.services.seeding import build_pool
+from mosaic.settings import EMBEDDED_MODEL, ROLES, Settings
+from mosaic.state import Exchange
+
+PAPER_SEEDS = (42, 123, 456)
+
+
+@dataclass(frozen=True)
+class Plan:
+    data: str
+    cases: Sequence[Case]
+    systems: Sequence[str]
+    settings: Settings
+    train: Path | None = None
+    """Where the seed episodes and the five shots come from."""
+    pool: int = 200
+    seeds: Sequence[int] = PAPER_SEEDS
+    quick_replay: bool = False
+    workers: int = 1
+    model: GivenModels = None
+
+
+def generate(plan: Plan, folder: Folder) -> None:
+    if not plan.cases:
+        raise InputError("There is nothing to answer in this data.")
+    folder.start(plan.data, {name: _described(name, plan) for name in plan.systems}, plan.cases)
+    done = {(reply.system, reply.seed, reply.case) for reply in folder.replies}
+    for seed in plan.seeds:
+        for name in plan.systems:
+            if missing := [case for case in plan.cases if (name, seed, case.id) not in done]:
+                with _scratch_home() as home:
+                    system = _system(name, seed, plan, home)
+                    _answer_all(system, name, seed, missing, plan.workers, folder)
+
+
+def _answer_all(
+    system: systems.System, name: str, seed: int, cases: list[Case], workers: int, folder: Folder
+) -> None:
+    dialogues = defaultdict(list)
+    for case in cases:
+        dialogues[case.dialogue].append(case)
+
+    def steps(turns: list[Case]) -> Iterator[None]:
+        for case, answer in zip(turns, system(turns), strict=True):
+            yield folder.add("replies", [Reply(name, seed, case.id, answer)])
+
+    work_through(list(dialogues.values()), steps, workers, len(cases), f"{name}, seed {seed}")
+
+
+@contextmanager
+def _scratch_home() -> Iterator[Path]:
+    """In the environment too, so that a researcher's own graph stays out of real people's data."""
+    with TemporaryDirectory() as home, patch.dict(os.environ, MOSAIC_HOME=home):
+        yield Path(home)
+
+
+def _system(name: str, seed: int, plan: Plan, home: Path) -> systems.System:
+    if name == "constant":
+        return systems.constant
+    if _is_own_graph(name):
+        return systems.OwnGraph(name)
+    scratch = {"home": home, "seeds": None, "consolidate_after": 0, "random_seed": seed}
+    scratch["examples"] = Services(plan.settings).taught_file.parent
+    settings = _settings(name, plan).model_copy(update=scratch)
+    services = Services(settings, plan.model)
+    if plan.train and plan.pool and name not in ("zero-shot", "five-shot"):
+        build_pool(plan.train, plan.pool, seed, services, services.seeds.file)
+    if name not in variants.BASELINES:
+        return systems.Mosaic(settings, plan.model, quick_replay=plan.quick_replay)
+    shots = _five_shots(plan.train, seed) if name == "five-shot" else ()
+    return systems.Baseline(services, shots, searches=name == "matched")
+
+
+def _five_shots(train: Path | None, seed: int) -> list[Exchange]:
+    if train is None:
+        raise InputError("five-shot draws its examples from a train split, and there is none.")
+    dialogues = corpora.sampled(corpora.read(train), 50, seed)
+    longest = (
+        max(d.exchanges(), key=lambda e: len(e[1]["message"]), default=None) for d in dialogues
+    )
+    return [found[1] for found in longest if found][:5]
+
+
+def _is_own_graph(name: str) -> bool:
+    return ":" in name and "=" not in name
+
+
+def _settings(name: str, plan: Plan) -> Settings:
+    plain = name in variants.BASELINES or _is_own_graph(name)
+    return plan.settings if plain else variants.settings_of(name, plan.settings)
+
+
+def _described(name: str, plan: Plan) -> dict[str, Any]:
+    """All that a reply depends on, and no key."""
+    settings = _settings(name, plan)
+    examples = Services(settings).taught_file
+    return {
+        "version": version("mosaic-agent"),
+        "models": {role: settings.endpoint(role).model or EMBEDDED_MODEL for role in ROLES},
+        "method": settings.resolve_method().model_dump(),
+        "seed_episodes": plan.pool if plan.train else 0,
+        "quick_replay": plan.quick_replay,
+        "own_examples": examples.exists(),
+        **settings.model_dump(
+            include={"temperature", "persona", "prompts", "quantization", "embedding_model"}
+        ),
+    }
