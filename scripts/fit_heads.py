@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mosaic.affect.classifier import HEAD_FILE
+from mosaic.affect.taught import Example, few_shot_head
 from mosaic.memory import facts, links
 from mosaic.models.heads import Head, KernelHead, read_examples
 from mosaic.models.hub import MEANING_MODEL, READING_MODEL
@@ -46,7 +47,7 @@ def fit(reader: Reader) -> None:
     safe = reader(
         [part for row in no_risk for part in passages(row["message"], PASSAGE_CHARACTERS)]
     )
-    Head.fit(felt, [row["emotion"] for row in emotions]).save(HEAD_FILE)
+    fit_emotions(emotions, felt)
 
     to_self = np.array([row["kind"] in TO_SELF for row in at_risk])
     for name, positives in (("to_self", risky[to_self]), ("otherwise", risky[~to_self])):
@@ -69,6 +70,11 @@ def fit(reader: Reader) -> None:
     )
     fit_links(connected, reader)
     STAMP.write_text(fingerprint() + "\n")
+
+
+def fit_emotions(rows: list[dict[str, str]], features: np.ndarray) -> None:
+    examples = [Example(r["message"], r["emotion"], f) for r, f in zip(rows, features, strict=True)]
+    few_shot_head(examples).save(HEAD_FILE)
 
 
 def fit_links(rows: list[dict[str, str]], reader: Reader) -> None:

@@ -13,7 +13,7 @@ from mosaic.models.heads import Head, Stored
 
 # With fewer examples of the user's, there is nothing to learn from words or to calibrate on.
 _MANY = 300
-_WEIGHT_OF_A_FEW = 5
+_WEIGHT_OF_A_FEW = 10
 _FOLDS = 4
 
 
@@ -53,7 +53,7 @@ class Taught(Stored):
     def fit(cls, examples: Sequence[Example]) -> Self:
         encoded = [e for e in examples if e.features is not None]
         if sum(example.own for example in encoded) < _MANY:
-            head = _head([e for e in encoded for _ in range(_WEIGHT_OF_A_FEW if e.own else 1)], 10)
+            head = few_shot_head([e for e in encoded for _ in range(_WEIGHT_OF_A_FEW if e.own else 1)])
             nothing = np.empty(0, np.float32)
             return cls(head.labels, head.weights, head.bias, nothing.astype(str), nothing, nothing)
         # Examples held out of a first fit say how far to trust each model, which calibrates them.
@@ -66,7 +66,8 @@ class Taught(Stored):
     def _fitted(cls, examples: Sequence[Example], in_features: float, in_words: float) -> Self:
         from sklearn.svm import LinearSVC
 
-        head, words = _head([e for e in examples if e.features is not None], 3), _vectorizer()
+        encoded, words = [e for e in examples if e.features is not None], _vectorizer()
+        head = Head.discriminant(_features(encoded), [e.emotion for e in encoded], 0.3, 8)
         by_words = LinearSVC(C=0.25, random_state=0).fit(
             words.fit_transform([e.message for e in examples]), [e.emotion for e in examples]
         )
@@ -96,8 +97,9 @@ class Taught(Stored):
         return float(in_features), float(in_words)
 
 
-def _head(examples: Sequence[Example], strength: float) -> Head:
-    return Head.fit(_features(examples), [example.emotion for example in examples], strength)
+def few_shot_head(examples: Sequence[Example]) -> Head:
+    """Its temperature suits real messages, which are less clear-cut than written examples."""
+    return Head.discriminant(_features(examples), [e.emotion for e in examples], 0.65, 16)
 
 
 def _features(examples: Sequence[Example]) -> Vectors:

@@ -41,7 +41,7 @@ class Stored:
 
 @dataclass(frozen=True)
 class Head(Stored):
-    """Logistic regression: a probability for each label."""
+    """A linear model: a probability for each label."""
 
     labels: NDArray[np.str_]
     weights: Vectors
@@ -70,6 +70,19 @@ class Head(Stored):
         bias = model.intercept_ - weights @ mean
         if len(weights) == 1:
             weights, bias = np.vstack([0 * weights, weights]), np.hstack([0, bias])
+        return cls(model.classes_, weights.astype(np.float32), bias.astype(np.float32))
+
+    @classmethod
+    def discriminant(
+        cls, features: Vectors, labels: Sequence[str], shrinkage: float, temperature: float
+    ) -> Self:
+        """With many labels and few examples of each, this does better than logistic regression."""
+        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+        mean, scale = _standard(features)
+        model = LinearDiscriminantAnalysis("lsqr", shrinkage).fit((features - mean) / scale, labels)
+        weights = model.coef_ / scale / temperature
+        bias = model.intercept_ / temperature - weights @ mean
         return cls(model.classes_, weights.astype(np.float32), bias.astype(np.float32))
 
 

@@ -143,7 +143,7 @@ def _connected(alike: dict[Entry, float], cue: Cue, services: Services) -> dict[
         if len(told) < _READ_CLOSELY and entry.turn not in cue.left_out:
             told.setdefault(entry.turn, entry.text)
     log_odds = links.connections(list(told.values()), cue.message, services.reader.instructed)
-    shifts = dict(zip(told, np.clip(0.13 + 0.42 * np.array(log_odds), -_DROP, _LIFT), strict=True))
+    shifts = dict(zip(told, np.clip(0.33 + 0.2 * np.array(log_odds), -_DROP, _LIFT), strict=True))
     return as_they_are | {
         entry: alike[entry] + float(shifts[entry.turn])
         for entry in best_first
