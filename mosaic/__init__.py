@@ -16,6 +16,7 @@ from mosaic.errors import (
 if TYPE_CHECKING:
     from mosaic.context import Context
     from mosaic.graph.build import create_graph
+    from mosaic.graph.maps import create_maps_graph
     from mosaic.safety.events import RiskEvent
     from mosaic.services.memory import Memory
     from mosaic.settings import Settings
@@ -33,6 +34,7 @@ __all__ = [
     "SettingsError",
     "StoreError",
     "create_graph",
+    "create_maps_graph",
 ]
 
 # Imported on first use, so that `mosaic --help` and the chat's prompt appear at once.
@@ -42,6 +44,7 @@ _HOMES = {
     "RiskEvent": "mosaic.safety.events",
     "Settings": "mosaic.settings",
     "create_graph": "mosaic.graph.build",
+    "create_maps_graph": "mosaic.graph.maps",
 }
 
 if not TYPE_CHECKING:

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from mosaic.errors import InputError
-from mosaic.settings import Profile, Region
+from mosaic.settings import Names, Profile, Region
 
 _ABOUT_THE_PERSON = ("user_id", "timezone", "region", "locale", "minor", "incognito")
 
@@ -40,6 +40,10 @@ class Context(BaseModel):
     """The closeness in meaning below which nothing is recalled in this run."""
     diversity: float | None = Field(default=None, ge=0, le=1)
     """The weight of redundancy among the recalled episodes in this run."""
+    agents: Names | None = None
+    """The profiles of MAPS that take part in this run."""
+    rounds: int = Field(default=1, ge=1, le=10)
+    """How many times each agent of the MAPS graph speaks."""
 
     @model_validator(mode="before")
     @classmethod

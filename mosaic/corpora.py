@@ -58,6 +58,15 @@ def read(file: Path) -> list[Dialogue]:
     return found
 
 
+def openings(file: Path, count: int, turns: int, seed: int = 42) -> dict[str, list[Exchange]]:
+    """The first exchanges of a sample of dialogues, by id."""
+    every = {d.id: [exchange for _, exchange in d.exchanges()][:turns] for d in read(file)}
+    found = sampled([item for item in every.items() if item[1]], count, seed)
+    if not found:
+        raise InputError(f"No conversation in {file} has a message and an answer to it.")
+    return dict(found)
+
+
 def split_of(data: Path, corpus: str, *names: str) -> Path:
     """The file of a split, whether `data` is the corpus's own folder or holds it."""
     for name in names:

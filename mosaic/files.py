@@ -1,15 +1,17 @@
 """Users' files: tables and JSON in, whole files out, and plain words for what is wrong."""
 
 import csv
+import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, Any
 
 from mosaic.errors import InputError
+from mosaic.text import cell
 
 _NOT_SPACE = re.compile(r"\S")
 
@@ -42,6 +44,14 @@ def replacing(file: Path) -> Iterator[IO[bytes]]:
                 Path(partial.name).unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{file} cannot be written: {error.strerror}.") from None
+
+
+def write_table(file: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """CSV for a spreadsheet, in which every cell stays text."""
+    text = io.StringIO()
+    csv.writer(text).writerows([columns, *([cell(str(value)) for value in row] for row in rows)])
+    with replacing(file) as out:
+        out.write(text.getvalue().encode("utf-8-sig"))
 
 
 def json_documents(file: Path) -> list[Any]:

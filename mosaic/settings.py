@@ -3,6 +3,7 @@
 import difflib
 import logging
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
@@ -38,6 +39,16 @@ Region = Annotated[
 ]
 
 
+Name = Annotated[str, AfterValidator(lambda name: name.strip().lower())]
+Names = Annotated[
+    tuple[str, ...],
+    pydantic_settings.NoDecode,
+    BeforeValidator(
+        lambda names: re.findall(r'[^][",]+', names) if isinstance(names, str) else names
+    ),
+]
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
@@ -62,6 +73,42 @@ class Resources(Section):
     """Reads on from "call"."""
 
 
+class Domain(Section):
+    """One way of attending, for MAPS."""
+
+    description: str = Field(min_length=1)
+    """A few words that are typical of it."""
+    manner: str | None = None
+    """How a reply that is led by it sounds, such as `weigh the cost`."""
+    example: str | None = None
+    """Such a reply to "My entry did not win."."""
+
+
+class Maps(Section):
+    """The agents of MAPS."""
+
+    agents: Names = ("spiritual", "rational")
+    """The profiles that take part."""
+    profiles: dict[Name, dict[Name, Share]] = {}
+    """Your own profiles: for each, a weight from 0 to 1 by domain."""
+    domains: dict[Name, Domain] = {}
+    """Your own domains: a `description` and, if you like, a `manner` and an `example`."""
+    weights: Folder | None = None
+    """A file from `mosaic maps train`. It brings its own initialisation."""
+    initialisation: Literal["grounded", "random"] | None = None
+    """`grounded` in the domains' descriptions, or `random`, as in the `paper` profile."""
+    generator: Literal["chat", "t5"] | None = None
+    """The response role's `chat` model, or `t5`, as in the `paper` profile."""
+    t5_model: str = "google/flan-t5-large"
+    """The model for `t5`."""
+    memory: bool = True
+    """Whether agents carry a state from turn to turn, through the GRU."""
+    adapter: bool = True
+    """Whether the domain weights shape what an agent sees."""
+    seed: int = 0
+    """For random initialisation, and the order of training."""
+
+
 class Method(Section):
     """How the stages work. The defaults are the `default` profile."""
 
@@ -77,6 +124,8 @@ class Method(Section):
     """Whether the chat model reasons aloud, and names the keywords, before it answers."""
     summarize_episodes: bool = False
     """Whether the chat model summarises and explains the recalled episodes."""
+    perspectives: bool = False
+    """Whether the reply is told what each agent of MAPS notices."""
     similarity: Literal["hybrid", "keywords", "embedding"] = "hybrid"
     """The similarities of Eq. 6: words and meaning together, the paper's keyword overlap, or
     one cosine."""
@@ -199,6 +248,9 @@ class Settings(BaseSettings):
     method: Method = Method()
     """Changes to the profile's values."""
 
+    maps: Maps = Maps()
+    """The agents of MAPS."""
+
     def __init__(self, **values: Any) -> None:
         try:
             super().__init__(**values)
@@ -247,6 +299,15 @@ class Settings(BaseSettings):
         configured = self.method.model_dump(exclude_unset=True)
         return Method(**PROFILES[profile or self.profile] | configured | changes)
 
+    def resolve_maps(self, profile: Profile | None = None) -> Maps:
+        """The `maps` setting, with the profile's choices where it makes none."""
+        paper = (profile or self.profile) == "paper"
+        chosen = {
+            "initialisation": self.maps.initialisation or ("random" if paper else "grounded"),
+            "generator": self.maps.generator or ("t5" if paper else "chat"),
+        }
+        return self.maps.model_copy(update=chosen)
+
 
 def _describe(error: ValidationError) -> str:
     lines = []
@@ -255,6 +316,7 @@ def _describe(error: ValidationError) -> str:
         advice = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
             known = {*Settings.model_fields, *Method.model_fields, *Endpoint.model_fields}
+            known |= Maps.model_fields.keys()
             close = difflib.get_close_matches(path[-1].lower(), known - {path[-1]}, n=1)
             advice = "no such setting here" + (f"; did you mean {close[0]}?" if close else "")
         name = f"{'.'.join(path)} (MOSAIC_{'__'.join(path).upper()}): " if path else ""

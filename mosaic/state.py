@@ -168,6 +168,50 @@ class Standing(TypedDict):
     referrals: int
 
 
+class Token(TypedDict):
+    """A word, and its share of one agent's attention."""
+
+    token: str
+    weight: float
+
+
+class View(TypedDict):
+    """What one agent of MAPS makes of a message."""
+
+    name: str
+    reply: str
+    domains: dict[str, float]
+    tokens: list[Token]
+
+
+class Round(TypedDict):
+    """Every agent's view, and how far apart they are."""
+
+    agents: list[View]
+    semantic_bias: float
+    subjectivity: float
+
+
+class Noticed(TypedDict):
+    """A view in brief, as the reply is told it."""
+
+    name: str
+    domain: str
+    words: list[str]
+
+
+class Mind(TypedDict):
+    """What an agent carries to the next turn: h_t, and its last utterance."""
+
+    state: list[float]
+    said: str
+
+
+class Minds(TypedDict):
+    after: str
+    agents: dict[str, Mind]
+
+
 class Turn(TypedDict):
     """What this turn is, and where it sits in its conversation."""
 
@@ -187,6 +231,7 @@ class Turn(TypedDict):
     private: bool
     has_memories: bool
     has_seeds: bool
+    consults: bool
     disclosed: str
 
 
@@ -200,6 +245,7 @@ class TurnRecord(TypedDict):
     episodes: list[Episode]
     facts: list[Fact]
     seeds: NotRequired[list[Episode]]
+    perspectives: NotRequired[list[Noticed]]
     risk: Risk
     trace: list[Step]
 
@@ -223,6 +269,7 @@ class Outputs(TypedDict, total=False):
     episodes: list[Episode]
     facts: list[Fact]
     seeds: list[Episode]
+    perspectives: list[Noticed]
     risk: Risk
     trace: Annotated[list[Step], extend_trace]
 
@@ -239,7 +286,19 @@ class Workings(Outputs, total=False):
     failures: Annotated[list[Failure], extend_failures]
     error: Failure | None
     remembered: bool
+    minds: Minds | None
 
 
 class State(MessagesState, Workings):
     """What a stage sees."""
+
+
+class MapsOutput(OutputState, Round):
+    """What a run of the MAPS graph returns. `agents` and the two figures are the last round's."""
+
+    rounds: list[Round]
+    summary: str
+
+
+class MapsState(MapsOutput, Workings):
+    """What its stages see."""

@@ -36,6 +36,11 @@ _CHATTER = frozenset(
     """.split()  # noqa: SIM905
 )
 _NOISE = re.compile(r"(?:h[aeo]){2,}h?|h?m+|o+k+|lo+l+|o+h+|a+[hw]+|\d")
+# Plain words can say a great deal: "I can't go on", "not ok", "I'm all by myself".
+_TELLING = re.compile(
+    r"\b(?:can'?t|cannot|won't|never|myself|had enough|i'?m done|am done|no one|too much)\b"
+    r"|(?:\bnot|n'?t)(?: \w+)? (?:ok|okay|fine|good|great|well|alright|right|enough|care|here)\b"
+)
 
 
 def words(text: str) -> list[str]:
@@ -53,6 +58,8 @@ def stems(text: str) -> list[str]:
 
 def is_small_talk(text: str) -> bool:
     """Whether it says nothing that is worth remembering: "ok", "thanks", "how are you?"."""
+    if _TELLING.search(plain(text)):
+        return False
     return all(word in _CHATTER or _NOISE.fullmatch(word) for word in content_words(text))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from mosaic import Context, Settings, create_graph
-from mosaic.settings import PROFILES, Method
+from mosaic.settings import PROFILES, Maps, Method
 
 DOCS = Path(__file__).parent.parent / "docs"
 PAGES = [DOCS / "settings.md", DOCS / "architecture.md"]
@@ -36,7 +36,7 @@ def drawing() -> str:
 
 
 def rewritten(page: Path) -> str:
-    models = {"settings": Settings, "method": Method, "context": Context}
+    models = {"settings": Settings, "method": Method, "maps": Maps, "context": Context}
     return re.sub(
         r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)",
         lambda part: (

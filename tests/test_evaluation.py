@@ -59,7 +59,9 @@ def test_both_esconv_layouts_and_the_other_corpora_read_alike(tmp_path):
     for layout in layouts:
         (tmp_path / "c.json").write_text(json.dumps(layout))
         (dialogue,) = corpora.read(tmp_path / "c.json")
-        assert list(dialogue.exchanges()) == [(3, {"message": "I'm low and tired", "reply": "Why?"})]
+        assert list(dialogue.exchanges()) == [
+            (3, {"message": "I'm low and tired", "reply": "Why?"})
+        ]
 
 
 def test_the_protocol(data, model, home):
@@ -77,7 +79,9 @@ def test_every_variant_runs_and_one_that_changes_nothing_is_flagged(data, model)
     names = list(dict.fromkeys(name for study in variants.STUDIES.values() for name in study))
     results = Scoring(run(data, model, ["paper", *names], "paper")).results()
     assert {system["replies"] for system in results["systems"].values()} == {3}
-    same = {name: system["same_prompts_as_reference"] for name, system in results["systems"].items()}
+    same = {
+        name: system["same_prompts_as_reference"] for name, system in results["systems"].items()
+    }
     assert same["uniform-model"] == 1
     changed = set(variants.STUDIES["ablations"]) - {"uniform-model", "two-dimensions"}
     assert all(same[name] < 1 for name in changed)
@@ -89,7 +93,10 @@ def test_every_variant_runs_and_one_that_changes_nothing_is_flagged(data, model)
 def test_a_role_can_be_given_another_model():
     base = Settings(base_url="http://localhost:1/v1", model="large")
     changed = variants.settings_of("event=small", base)
-    assert (changed.endpoint("event").model, changed.endpoint("response").model) == ("small", "large")
+    assert (changed.endpoint("event").model, changed.endpoint("response").model) == (
+        "small",
+        "large",
+    )
     with pytest.raises(InputError, match="no system"):
         variants.settings_of("fastest", base)
 
@@ -201,5 +208,5 @@ def test_worked_examples_of_the_statistics():
     statistics.correct([one, other], ordinal=False)
     assert (one.holm_p, other.holm_p) == (2 * one.t_test_p, other.t_test_p)
     assert other.bonferroni_p == 2 * other.t_test_p
-    assert statistics.mean_of([1, 2, 3]).high == pytest.approx(4.484, abs=1e-3)
+    assert statistics.mean_of([1, 2, 3] * 3).high == pytest.approx(2.666, abs=1e-3)
     assert statistics.fleiss_kappa([[1, 1], [2, 2], [1, 2], [3]]) == pytest.approx(1 / 3)

@@ -202,3 +202,9 @@ def test_a_broken_store_does_not_block_the_safe_reply(say, home):
     assert is_full_safe_reply(say(CRISIS)["reply"])
     with pytest.raises(StoreError):
         say("I made some tea")
+
+
+@pytest.mark.parametrize("message", ["I can't go on", "I'm not ok", "No, I'm all by myself"])
+def test_plain_words_are_not_taken_for_small_talk(say, model, message):
+    assert say(message)["risk"]["score"] > 0
+    assert "friendly sentence" not in str(model.prompts)

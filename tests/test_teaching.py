@@ -16,7 +16,7 @@ SLANG = "I'm feeling totally zorbly about {}"
 
 
 def test_examples_teach_a_word_and_can_be_erased(home, monkeypatch):
-    ours = teaching.read_examples(teaching.HEAD_FILE.with_name("examples.tsv"))[::27]
+    ours = teaching.read_examples(teaching.HEAD_FILE.with_name("examples.tsv"))[::18]
     monkeypatch.setattr(teaching, "read_examples", lambda _: ours)  # all would take minutes
 
     def reading():

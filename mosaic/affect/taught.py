@@ -53,7 +53,9 @@ class Taught(Stored):
     def fit(cls, examples: Sequence[Example]) -> Self:
         encoded = [e for e in examples if e.features is not None]
         if sum(example.own for example in encoded) < _MANY:
-            head = few_shot_head([e for e in encoded for _ in range(_WEIGHT_OF_A_FEW if e.own else 1)])
+            head = few_shot_head(
+                [e for e in encoded for _ in range(_WEIGHT_OF_A_FEW if e.own else 1)]
+            )
             nothing = np.empty(0, np.float32)
             return cls(head.labels, head.weights, head.bias, nothing.astype(str), nothing, nothing)
         # Examples held out of a first fit say how far to trust each model, which calibrates them.

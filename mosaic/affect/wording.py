@@ -25,9 +25,12 @@ _ASKS_MEMORY = re.compile(
     r"|remind me (?:wh|how|of)\w*|(?:did|have) i (?:ever |already )?(?:tell|told|say|said|mention)"
     r"|what do you know about me|i (?:told you|mentioned|said)\b[^.!]*\?"
     r"|(?:what|who|when|where|which)(?:'s| is| was| were| are) (?:the name of )?my\b"
-    r"|where do i (?:live|work))"
+    r"|(?:what|which|who|when|where)\b[^.!?]{0,40}\bi (?:said|told you|mentioned|came up with)"
+    r"(?: [^.!]*)?(?:\?|$)|where do i (?:live|work))"
 )
-_QUESTION = re.compile(r"[?？]|^(?:who|what|when|where|which|why|how|did|does|do|is|are|can)\b")
+_QUESTION = re.compile(
+    r"[?？]|^(?:(?:who|what|when|where|how)s?|which|why|did|does|do|is|are|can)\b"
+)
 
 
 def markers(message: str) -> Markers:

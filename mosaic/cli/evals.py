@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from mosaic.cli import studies
-from mosaic.cli.terminal import AsJson, aside, emit, load_settings, tabulate
+from mosaic.cli.terminal import AsJson, aside, emit, load_settings, say, tabulate
 
 app = typer.Typer(no_args_is_help=True, help="Measure replies, perception, recall and safety.")
 app.add_typer(studies.app)
@@ -71,6 +71,39 @@ def stories(
     from mosaic.evals.stories import evaluate
 
     _tabulate([evaluate(file or STORIES / "test.jsonl", load_settings())], as_json)
+
+
+@app.command()
+def maps(
+    data: Annotated[
+        Path, typer.Option(help="A folder with empatheticdialogues/, topicalchat/ or multiwoz22/.")
+    ],
+    out: Annotated[Path, typer.Option(help="The run's folder.")] = Path("runs", "maps"),
+    sample: Annotated[int, typer.Option(min=1, help="Dialogues of each data set.")] = 10,
+    agents: Annotated[list[int] | None, typer.Option(min=2, max=4, show_default="2 and 4")] = None,
+    variant: Annotated[list[str] | None, typer.Option(help="full, no-gru or shallow.")] = None,
+    init: Annotated[list[str] | None, typer.Option(help="grounded or random.")] = None,
+    profile: Annotated[str | None, typer.Option(help="paper answers with FLAN-T5.")] = None,
+    matches: Annotated[list[Path] | None, typer.Option(help="A filled-in blind.csv.")] = None,
+    workers: studies.Workers = 4,
+    as_json: AsJson = False,
+) -> None:
+    """Semantic bias, subjectivity, Distinct-2 and relevance of MAPS, in every condition."""
+    from mosaic.evals.maps import results, trials
+    from mosaic.evals.rows import Rows
+    from mosaic.reports.page import as_json as dumped
+
+    settings, rows = load_settings(profile=profile), Rows(out)
+    chosen = {"sizes": agents, "variants": variant, "initialisations": init}
+    narrowed: dict[str, Any] = {name: values for name, values in chosen.items() if values}
+    trials.run(data, trials.Grid(sample, **narrowed), settings, rows, workers)
+    found = results.write(rows, settings, matches or ())
+    if as_json:
+        say(dumped(found).decode())
+    else:
+        for table in ("conditions", "feeling_words", "blind_matching"):
+            tabulate(found[table])
+    aside(f"The report is {out / 'report.html'}.")
 
 
 def _tabulate(results: Iterable[Any], as_json: bool) -> None:

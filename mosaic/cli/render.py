@@ -71,6 +71,8 @@ def _reasons(record: Record) -> Iterator[tuple[str, str]]:
         yield from _episode(episode)
     for fact in record["facts"]:
         yield "Recalled", f'{fact["kind"]} "{fact["text"]}" [{fact["id"]}]'
+    for view in record.get("perspectives", ()):
+        yield "Viewpoint", f"{view['name']} ({view['domain']}): {', '.join(view['words'])}"
     for seed in record.get("seeds", ()):
         yield (
             "Seed",

@@ -82,13 +82,13 @@ def complain(problem: object) -> None:
 
 def tabulate(rows: Sequence[Mapping[str, object]]) -> None:
     import rich
-    from rich.table import Table
+    from rich.table import Column, Table
     from rich.text import Text
 
     from mosaic.reports.page import shown
 
     if rows:
-        table = Table(*(Text(name.replace("_", " ")) for name in rows[0]), box=None)
+        table = Table(*(Column(Text(name.replace("_", " "))) for name in rows[0]), box=None)
         for row in rows:
             table.add_row(*(Text(printable(shown(value))) for value in row.values()))
         rich.print(table)

@@ -7,7 +7,10 @@ from statistics import mean
 from mosaic import corpora
 from mosaic.errors import InputError
 from mosaic.evals.metrics import calibration_error, weighted_f1
-from mosaic.graph.analysis import analyze_all
+from mosaic.graph.analysis import read_ahead, read_alone
+from mosaic.nodes.perception import perceive
+from mosaic.nodes.run import Agent
+from mosaic.services.container import Services
 from mosaic.settings import Settings
 
 
@@ -25,7 +28,10 @@ def evaluate(file: Path, settings: Settings, sample: int | None = None) -> Resul
         raise InputError(f"{file} is not a split of EmpatheticDialogues.")
     dialogues = corpora.sampled(corpora.read(file), sample)
     messages = [" ".join(dialogue.speaker_turns) for dialogue in dialogues]
-    readings = [result["perception"] for result in analyze_all(messages, settings)]
+    agent = Agent(Services(settings))
+    readings = [
+        read_alone(m, agent, perceive)["perception"] for m in read_ahead(messages, settings)
+    ]
     truth, read = [str(d.emotion) for d in dialogues], [found["primary"] for found in readings]
     right = [one == other for one, other in zip(truth, read, strict=True)]
     confidences = [reading["confidence"] for reading in readings]

@@ -34,9 +34,11 @@ def rouge_l(reply: str, gold: str) -> float:
 
 def bert_scores(replies: Sequence[str], golds: Sequence[str], model: str) -> list[float]:
     from bert_score import BERTScorer
+    from transformers import AutoConfig
 
     with fetching(model):
-        layers = _BERT_LAYERS.get(model.rpartition("/")[2], 99)
+        last = AutoConfig.from_pretrained(model).num_hidden_layers
+        layers = _BERT_LAYERS.get(model.rpartition("/")[2], last)
         scorer: Any = BERTScorer(model_type=model, num_layers=layers, use_fast_tokenizer=True)
     texts = ([text.strip() or "." for text in side] for side in (replies, golds))
     return [100 * float(f1) for f1 in scorer.score(*texts)[2]]

@@ -44,7 +44,7 @@ def mean_of(values: Sequence[float]) -> Estimate:
     if len(values) < 2:
         return Estimate(mean)
     reach = float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
-    return Estimate(mean, mean - reach, mean + reach)
+    return Estimate(mean, max(mean - reach, min(values)), min(mean + reach, max(values)))
 
 
 def bootstrapped(measure: Callable[[Sequence[int]], float], count: int) -> Estimate:
@@ -59,7 +59,7 @@ def compare(system: str, metric: str, differences: Sequence[float]) -> Compariso
     mean, moved = float(gaps.mean()), gaps[gaps != 0]
     if len(gaps) < 2 or not len(moved):
         return Comparison(system, metric, len(gaps), mean, None, None, 1, 1)
-    ranks, spread = stats.rankdata(abs(moved)), float(gaps.std(ddof=1))
+    ranks, spread = stats.rankdata(abs(moved)), round(float(gaps.std(ddof=1)), 9)
     return Comparison(
         system,
         metric,

@@ -13,7 +13,7 @@ from mosaic.models.reader import Reader
 from mosaic.nodes.begin import begin, refuse
 from mosaic.nodes.cognition import appraise
 from mosaic.nodes.perception import perceive
-from mosaic.nodes.run import Agent, Run, Stage
+from mosaic.nodes.run import Agent, Run, Stage, Update
 from mosaic.nodes.safety import assess
 from mosaic.services.container import Services
 from mosaic.settings import Settings
@@ -27,34 +27,46 @@ class Analysis(TypedDict):
     risk: Risk
 
 
+def read_alone(message: str, agent: Agent, *stages: Stage) -> State:
+    """The state after these stages, for a message with no person and no thread."""
+    state: dict[str, Any] = {"messages": [HumanMessage(message)]}
+
+    def apply(stage: Stage) -> None:
+        run = Run(agent, Runtime(), {}, state.get("failures") or [])
+        state.update(stage(cast("State", state), run) | run.report(""))
+        if isinstance(run.meter.error, ModelRejectedError):
+            raise run.meter.error
+
+    apply(begin)
+    if state["error"]:
+        refuse(cast("State", state))
+    for stage in stages:
+        apply(stage)
+    return cast("State", state)
+
+
 def analyzer(settings: Settings) -> Callable[[str], Analysis]:
     agent = Agent(Services(settings))
 
     def analyze(message: str) -> Analysis:
-        state: dict[str, Any] = {"messages": [HumanMessage(message)]}
-
-        def apply(stage: Stage) -> None:
-            run = Run(agent, Runtime(), {}, state.get("failures") or [])
-            state.update(stage(cast("State", state), run) | run.report(""))
-            if isinstance(run.meter.error, ModelRejectedError):
-                raise run.meter.error
-
-        apply(begin)
-        if state["error"]:
-            refuse(cast("State", state))
-        apply(perceive)
-        apply(assess)
-        if state["risk"]["source"] == "unscreened":
-            apply(appraise)
+        state = read_alone(message, agent, perceive, assess, _screen_by_model)
         return {"perception": state["perception"], "risk": state["risk"]}
 
     return analyze
 
 
 def analyze_all(messages: Sequence[str], settings: Settings) -> Iterator[Analysis]:
-    """The same results, sooner: the encoders read a batch ahead of the stages."""
-    analyze, reader = analyzer(settings), Reader(settings.device)
+    return map(analyzer(settings), read_ahead(messages, settings))
+
+
+def read_ahead(messages: Sequence[str], settings: Settings) -> Iterator[str]:
+    """The messages, once the encoders have read them in batches, which is quicker."""
+    reader = Reader(settings.device)
     for position, message in enumerate(tqdm(messages, leave=False, disable=None, delay=2)):
         if position % _BATCH == 0:
             reader.read_ahead(messages[position : position + _BATCH])
-        yield analyze(message)
+        yield message
+
+
+def _screen_by_model(state: State, run: Run) -> Update:
+    return appraise(state, run) if state["risk"]["source"] == "unscreened" else {}

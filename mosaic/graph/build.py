@@ -18,6 +18,7 @@ from mosaic.nodes.custom import Node, as_stage
 from mosaic.nodes.event import retrieve
 from mosaic.nodes.people import hand_off, observe
 from mosaic.nodes.perception import look_again, perceive
+from mosaic.nodes.perspectives import consult
 from mosaic.nodes.remember import remember
 from mosaic.nodes.response import respond
 from mosaic.nodes.run import Agent, Stage, as_node
@@ -35,6 +36,7 @@ STAGES: dict[str, Stage] = {
     "safety": assess,
     "cognition": appraise,
     "event": retrieve,
+    "perspectives": consult,
     "response": respond,
     "concern": respond,
     "crisis": respond,
@@ -108,31 +110,43 @@ def _add_understanding(
     graph: Builder, agent: Agent, stages: Mapping[str, Stage], then: Mapping[str, str]
 ) -> None:
     """Everything before the reply. `then` says where refuse, response, concern and crisis lead."""
-    graph.add_node("begin", as_node("begin", begin, agent))
-    for name in ("perception", "safety", "second_look", "cognition", "event"):
+    add_reading(graph, agent, {"begin": begin, **stages}, then["refuse"])
+    for name in ("event", "perspectives"):
+        graph.add_node(name, as_node(name, stages[name], agent))
+    graph.add_conditional_edges(
+        "cognition",
+        routes.by_risk_and_memory,
+        {
+            "recall": "event",
+            "perspectives": "perspectives",
+            "cold start": then["response"],
+            "concern": then["concern"],
+            "crisis": then["crisis"],
+        },
+    )
+    graph.add_conditional_edges(
+        "event",
+        routes.with_perspectives,
+        {"perspectives": "perspectives", "reply": then["response"]},
+    )
+    graph.add_edge("perspectives", then["response"])
+
+
+def add_reading(graph: Builder, agent: Agent, stages: Mapping[str, Stage], refusal: str) -> None:
+    """From the start to cognition, which waits for every branch before it."""
+    for name in ("begin", "perception", "safety", "second_look", "cognition"):
         graph.add_node(name, as_node(name, stages[name], agent), defer=name == "cognition")
     graph.add_edge(START, "begin")
     graph.add_conditional_edges(
         "begin",
         routes.admitted,
-        {"perception": "perception", "safety": "safety", "refuse": then["refuse"]},
+        {"perception": "perception", "safety": "safety", "refuse": refusal},
     )
     graph.add_conditional_edges(
         "perception", routes.by_certainty, {"clear": "cognition", "in doubt": "second_look"}
     )
     graph.add_edge("second_look", "cognition")
     graph.add_edge("safety", "cognition")
-    graph.add_conditional_edges(
-        "cognition",
-        routes.by_risk_and_memory,
-        {
-            "recall": "event",
-            "cold start": then["response"],
-            "concern": then["concern"],
-            "crisis": then["crisis"],
-        },
-    )
-    graph.add_edge("event", then["response"])
 
 
 def stages_with(nodes: Mapping[str, Node] | None) -> dict[str, Stage]:

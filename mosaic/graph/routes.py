@@ -15,13 +15,26 @@ def by_certainty(state: State) -> Literal["clear", "in doubt"]:
     return "in doubt" if is_in_doubt(state["perception"]) else "clear"
 
 
-def by_risk_and_memory(state: State) -> Literal["crisis", "concern", "recall", "cold start"]:
+def by_risk_and_memory(state: State) -> str:
     if state["risk"]["level"] == "crisis":
         return "crisis"
     if is_new(state["risk"]):
         return "concern"
     turn = state["turn"]
-    return "recall" if turn["has_memories"] or turn["has_seeds"] else "cold start"
+    if turn["has_memories"] or turn["has_seeds"]:
+        return "recall"
+    return "perspectives" if turn["consults"] else "cold start"
+
+
+def with_perspectives(state: State) -> Literal["perspectives", "reply"]:
+    return "perspectives" if state["turn"]["consults"] else "reply"
+
+
+def fit_for_debate(state: State) -> Literal["debate", "one voice"]:
+    """Someone who may be at risk gets the safety path, and no panel."""
+    risk = state["risk"]
+    safe = risk["level"] == "none" and risk["source"] != "unscreened"
+    return "debate" if safe and state["turn"]["message"] else "one voice"
 
 
 def needs_a_person(state: State) -> Literal["at risk", "done"]:

@@ -60,7 +60,7 @@ class MosaicState(AgentState[Any]):
 
 
 _PUBLIC = ("perception", "cognition", "episodes", "facts", "risk", "notice", "trace")
-_PRIVATE = ("turn", "seeds", "owner", "failures", "error")
+_PRIVATE = ("turn", "seeds", "perspectives", "minds", "owner", "failures", "error")
 
 
 class MosaicMiddleware(AgentMiddleware[MosaicState, Any]):
@@ -92,7 +92,7 @@ class MosaicMiddleware(AgentMiddleware[MosaicState, Any]):
         self._understanding = build_understanding(self._agent, nodes).compile(checkpointer=False)
 
     def before_agent(self, state: MosaicState, runtime: Runtime[Any]) -> Update:
-        carried = {key: state.get("mosaic", {}).get(key) for key in ("turn", "owner")}
+        carried = {key: state.get("mosaic", {}).get(key) for key in ("turn", "owner", "minds")}
         known = self._understanding.invoke(
             {"messages": state["messages"], **carried}, context=Context.of(runtime.context)
         )
@@ -180,6 +180,7 @@ class MosaicMiddleware(AgentMiddleware[MosaicState, Any]):
             cognition=state["cognition"],
             risk=state["risk"],
             memories=memories,
+            perspectives=state["perspectives"],
             patterns=briefing.patterns(state),
         )
         own = request.system_message or SystemMessage("")

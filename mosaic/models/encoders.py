@@ -1,6 +1,7 @@
 """The local encoders. Each loads on first use, once for the whole process."""
 
 import os
+import re
 import threading
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -18,6 +19,7 @@ Loaded = TypeVar("Loaded")
 
 _BATCH = 32
 _CACHED_BATCH = 6  # a larger one of a large model spills out of the CPU's cache
+_WORD = re.compile(r"\w+(?:['’]\w+)*")
 _LOADING = threading.RLock()
 
 
@@ -71,6 +73,29 @@ class TextEncoder(Encoder):
 class Embedder(TextEncoder):
     """A sentence-transformers model: unit vectors whose dot product is likeness of meaning."""
 
+    def words(self, text: str, contexts: Sequence[str]) -> tuple[list[str], Vectors]:
+        """The text's words, and each word's vector as it is read after each context."""
+        model, distinct = self.load(), list(dict.fromkeys(contexts))
+        import torch
+
+        spans = [word.span() for word in _WORD.finditer(text)] or [(0, len(text))]
+        texts = [f"{context} {text}" for context in distinct]
+        with self._lock, torch.inference_mode():
+            batch = model.tokenizer(
+                texts,
+                padding=True,
+                truncation=True,
+                return_offsets_mapping=True,
+                return_tensors="pt",
+            )
+            offsets = batch.pop("offset_mapping").numpy()
+            states = model[0].auto_model(**batch.to(model.device))[0].float().cpu().numpy()
+        starts = (offsets[..., 0] - [[len(context) + 1] for context in distinct])[:, None]
+        first, last = np.array(spans).T[:, None, :, None]
+        pieces = ((first <= starts) & (starts < last)).astype(np.float32)
+        vectors = np.einsum("cwt,ctd->cwd", pieces, states) / pieces.sum(-1, keepdims=True).clip(1)
+        return [text[slice(*span)] for span in spans], vectors[list(map(distinct.index, contexts))]
+
     def _encode(self, texts: list[str]) -> Vectors:
         encoded = self.load().encode(texts, batch_size=_BATCH, show_progress_bar=False)
         vectors = np.asarray(encoded, dtype=np.float32)
@@ -85,7 +110,7 @@ class Embedder(TextEncoder):
             local_files_only=local_files_only,
             model_kwargs={"dtype": dtype},
         )
-        return _quickened(model, device, dtype)
+        return quickened(model, device, dtype)
 
 
 class PairScorer(Encoder):
@@ -107,7 +132,7 @@ class PairScorer(Encoder):
             local_files_only=local_files_only,
             model_kwargs={"dtype": dtype},
         )
-        return _quickened(model, device, dtype)
+        return quickened(model, device, dtype)
 
 
 class InstructedEncoder(TextEncoder):
@@ -137,7 +162,7 @@ class InstructedEncoder(TextEncoder):
             self.name, dtype=dtype, local_files_only=local_files_only, use_safetensors=True
         )
         tokenizer = AutoTokenizer.from_pretrained(self.name, local_files_only=local_files_only)
-        return tokenizer, _quickened(model.to(device).eval(), device, dtype)
+        return tokenizer, quickened(model.to(device).eval(), device, dtype)
 
 
 _shared: dict[tuple[object, str, str | None], Any] = {}
@@ -168,7 +193,7 @@ def _placement(device: str | None) -> tuple[str, Any]:
     return device, torch.bfloat16 if native else torch.float32
 
 
-def _quickened(model: Any, device: str, dtype: Any) -> Any:
+def quickened(model: Any, device: str, dtype: Any) -> Any:
     import torch
 
     from mosaic.models.packing import packed

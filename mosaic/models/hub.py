@@ -16,6 +16,7 @@ log = logging.getLogger("mosaic")
 
 READING_MODEL = "google/flan-t5-large"
 MEANING_MODEL = "sentence-transformers/all-mpnet-base-v2"
+MAPS_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 RELEVANCE_MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 _HUB_REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")

@@ -24,10 +24,10 @@ from mosaic.services.conversation import (
 )
 from mosaic.services.threads import SOMEONE_ELSES, claim_thread
 from mosaic.state import Standing, State, Turn
-from mosaic.words import is_small_talk
+from mosaic.words import is_small_talk, words
 
 _FRESH: Update = {"reply": "", "failures": None, "error": None}
-_FRESH |= {name: [] for name in ("episodes", "facts", "seeds")}
+_FRESH |= {name: [] for name in ("episodes", "facts", "seeds", "perspectives")}
 
 
 def begin(state: State, run: Run) -> Update:
@@ -155,6 +155,7 @@ def _new_turn(
         "private": private,
         "has_memories": False,
         "has_seeds": "episodic" in run.method.tiers and bool(run.services.seeds),
+        "consults": run.method.perspectives and bool(words(said.message)),
         "disclosed": now,
     }
 

@@ -105,6 +105,8 @@ def aim(state: State, brief: Brief) -> str:
         case "small talk":
             return "Reply in one short, friendly sentence."
     stance = _stance(state, brief)
+    if noticed := [word for view in state.get("perspectives", ()) for word in view["words"]]:
+        stance += f" Notice: {', '.join(dict.fromkeys(noticed))}."
     # Only what was done for someone else is passed on: their story could pass for this person's.
     for seed in state.get("seeds", ())[:1] if brief.kind == "feeling" else ():
         stance += f" Try {seed['coping']}."
@@ -115,7 +117,7 @@ def _stance(state: State, brief: Brief) -> str:
     perception, need = state["perception"], state["cognition"]["need"]
     feeling = valence(state["cognition"]["emotion"])
     if brief.kind == "question" and (not feeling or need == "advice"):
-        return "Answer their question briefly and practically."
+        return "Give the answer straight away, briefly and practically."
     if brief.lands == "hard":
         return "This is hard for them."
     if brief.lands == "good":

@@ -26,7 +26,8 @@ def respond(state: State, run: Run) -> Update:
     if model and model.embedded and run.method.response == "single_reasoned":
         options = model.sending(grammar=small_model.THINKING_FIRST) | {"max_completion_tokens": 300}
     elif model and model.embedded and run.method.response == "staged":
-        rules = small_model.without_copying(rules, messages, state)
+        real = 1 + 2 * sum(bool(past["reply"]) for past in state["turn"]["history"])
+        rules = small_model.without_copying(rules, messages, real)
         if not run.method.chain_of_thought and (grammar := small_model.shape(state, brief)):
             options = model.sending(grammar=grammar)
     try:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 from langchain_core.runnables import RunnableConfig
@@ -24,6 +24,9 @@ from mosaic.services.container import Services
 from mosaic.settings import Method, Role
 from mosaic.state import Failure, State, Step
 from mosaic.text import shorten
+
+if TYPE_CHECKING:
+    from mosaic.maps.panel import Panel
 
 Update = dict[str, Any]
 
@@ -71,6 +74,10 @@ class Run:
         tunable = {"top_k", "min_relevance", "diversity"}
         changes = self.context.model_dump(include=tunable, exclude_none=True)
         return self.services.settings.resolve_method(self.context.profile, **changes)
+
+    @cached_property
+    def panel(self) -> "Panel":
+        return self.services.panel(self.services.settings.resolve_maps(self.context.profile))
 
     @property
     def user_id(self) -> str | None:

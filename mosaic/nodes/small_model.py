@@ -33,15 +33,22 @@ step ::= [^.\n<]+ ". "
 _RECALLING = ("I remember ", "You told me ", "I remember you said ", "You mentioned ")
 # Left to itself it finds a bright side in anything, so the turn to the present is begun for it.
 _SO: dict[Landing, tuple[str, ...]] = {
-    "hard": ("So it can't be easy ", "So no wonder ", "So it must be hard ", "So it must "),
+    "hard": (
+        "So it can't be easy ",
+        "So no wonder ",
+        "So it must be hard ",
+        "So it must be tough ",
+    ),
     "good": ("So ",),
     "neither": ("So ", "Now ", "That "),
 }
-# Kept from opening with "I", it starts with the person and not with "I'm sorry to hear that".
-_REACTION = "[A-HJ-LN-Z] words [.!]"
+# Kept from "I", "My" and "You", it reacts, and does not apologise, pose or say it all back.
+_REACTION = "[A-HJ-LN-X] words [.!]"
+# A statement cannot open like a question, or the model asks one and cannot find its end.
 _PARTS = r"""
-statement ::= [A-Z] words [.!]
-question ::= ("What" | "How" | "Which" | "Who " | "Would " | "Do " | "Did " | "Have ") clause "?"
+statement ::= [A-CE-GI-VX-Z] words [.!]
+question ::= ("What" | "How" | "Which" | ("Who" | "Would" | "Do" | "Did" | "Have") " ") ask "?"
+ask ::= clause ("," clause)?
 words ::= clause ("," clause){0,2}
 clause ::= [^.,!?\n"]+ ([0-9] [.,] [0-9] [^.,!?\n"]*)?
 """
@@ -62,13 +69,13 @@ def shape(state: State, brief: Brief) -> str | None:
     if brief.kind == "risk":
         parts = [_REACTION, "statement"]
     elif brief.kind == "recall":
-        parts = ['"You told me " words "."', "(statement | question)"] if brief.memories else []
+        parts = ['"You told me " words "."', "question"] if brief.memories else []
     elif brief.kind == "question":
         parts = [memory, "statement", "(statement | question)"] if recalls else []
     elif recalls:
         parts = [memory, f"{_one_of(_SO[brief.lands])} words [.!]", *["question"] * asks]
     else:
-        parts = [_REACTION, "statement", *["question"] * asks]
+        parts = [_REACTION, '(statement " ")? question' if asks else "statement"]
     return "root ::= " + ' " " '.join(parts) + _PARTS if parts else None
 
 
@@ -76,12 +83,11 @@ def _one_of(starts: Sequence[str]) -> str:
     return f"({' | '.join(map(json.dumps, starts))})"
 
 
-def without_copying(rules: Rules, prompt: Sequence[BaseMessage], state: State) -> Rules:
-    """Skip a sentence that repeats an earlier one, the prompt's wording or its examples."""
+def without_copying(rules: Rules, prompt: Sequence[BaseMessage], real: int) -> Rules:
+    """Skip what repeats the prompt or its examples, which are all but the last `real` messages."""
     said = [
         set(words(s)) for message in prompt if message.type == "ai" for s in sentences(message.text)
     ]
-    real = 1 + 2 * sum(bool(past["reply"]) for past in state["turn"]["history"])
     quoted = (q for message in prompt[1:-real] for q in re.findall(r'"(.+)"', message.text))
     examples = set(stems(" ".join(quoted))) - set(stems(" ".join(m.text for m in prompt[-real:])))
 

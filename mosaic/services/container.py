@@ -1,14 +1,19 @@
 """Owns the models and the store. Nothing is loaded until it is needed."""
 
+from typing import TYPE_CHECKING
+
 from mosaic.affect.classifier import Classifier
 from mosaic.memory.seeds import Seeds
 from mosaic.memory.store import Store
 from mosaic.models.chat import ChatModels, GivenModels
 from mosaic.models.encoders import Embedder, Encoder, PairScorer, shared
-from mosaic.models.hub import RELEVANCE_MODEL
+from mosaic.models.hub import MAPS_MODEL, RELEVANCE_MODEL
 from mosaic.models.reader import Reader
 from mosaic.prompts import Prompts
-from mosaic.settings import Settings
+from mosaic.settings import Maps, Settings
+
+if TYPE_CHECKING:
+    from mosaic.maps.panel import Panel
 
 
 class Services:
@@ -24,8 +29,17 @@ class Services:
         self.relevance = shared(PairScorer, RELEVANCE_MODEL, device)
         self.store = Store(self.settings.home, self.embedder)
         self.taught_file = (self.settings.examples or self.settings.home / "examples") / "head.npz"
+        self._panels: dict[str, Panel] = {}
         self.classifier = Classifier(self.reader, self.taught_file)
         self.seeds = Seeds(self.settings.seeds or self.settings.home / "seeds.json", self.embedder)
+
+    def panel(self, settings: Maps) -> "Panel":
+        """MAPS, which is not even imported until it is used."""
+        from mosaic.maps.panel import Panel
+
+        if (key := settings.model_dump_json()) not in self._panels:
+            self._panels[key] = Panel(settings, shared(Embedder, MAPS_MODEL, self.settings.device))
+        return self._panels[key]
 
     @property
     def encoders(self) -> list[Encoder]:

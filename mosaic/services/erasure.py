@@ -137,6 +137,8 @@ def _redact_turn(
         if "summary" in episode:  # the chat model wrote these with the other episodes in view
             episode["summary"] = redact(episode["summary"], telltale)
             episode["why"] = redact(episode["why"], telltale)
+    for view in record.get("perspectives", ()):
+        view["words"] = [word for word in view["words"] if telltale.isdisjoint(stems(word))]
     cognition = record["cognition"]
     for phrases in (cognition["mental_state"], cognition["keywords"]):
         _drop_phrases(cast("dict[str, list[str]]", phrases), telltale)

@@ -32,7 +32,7 @@ _LIKE_A_SEED = 0.35
 _SAME_MATTER = 0.9
 # How far behind the closest memory another may be, and still be worth raising.
 _NEAR_THE_BEST = 0.15
-_OUT_OF_TUNE, _SPOILS_GOOD_NEWS = 0.03, 0.4
+_OUT_OF_TUNE, _SPOILS_GOOD_NEWS = 0.03, 0.36
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,19 @@
-"""A run on disk: its config, cases, replies and ratings. Lines are appended, so it can resume."""
+"""A run on disk: its config, cases, replies and ratings."""
 
 import secrets
-import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
 from mosaic.errors import InputError
 from mosaic.evals.replies.cases import Case
 from mosaic.evals.replies.systems import Answer
+from mosaic.evals.rows import Rows
 from mosaic.files import reading, replacing
 from mosaic.memory.records import digest
 
-Row = TypeVar("Row")
 Raters = Literal["judge", "model", "people"]
 
 DIMENSIONS = ("empathy", "coherence", "personalisation", "overall")
@@ -55,11 +53,7 @@ class Rating:
     """For a pair, the place of the reference system's reply."""
 
 
-class Folder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._lock = threading.Lock()
-
+class Folder(Rows):
     def start(self, data: str, systems: dict[str, dict[str, Any]], cases: Sequence[Case]) -> None:
         """A folder takes more systems, seeds and cases, but never one system at two settings."""
         config = self.config if (self.path / "config.json").exists() else Config(data)
@@ -101,19 +95,3 @@ class Folder:
         ours = {(r.seed, r.case): r for r in replies if r.system == reference}
         others = (r for r in replies if r.system != reference and (r.seed, r.case) in ours)
         return [(ours[other.seed, other.case], other) for other in others]
-
-    def add(self, name: str, rows: Iterable[Any]) -> None:
-        lines = b"".join(TypeAdapter(type(row)).dump_json(row) + b"\n" for row in rows)
-        with self._lock, (self.path / f"{name}.jsonl").open("a+b") as out:
-            if out.tell():  # a killed run may have left half a line
-                out.seek(-1, 2)
-                if out.read(1) != b"\n":
-                    out.seek(0)
-                    out.truncate(out.read().rfind(b"\n") + 1)
-            out.write(lines)
-
-    def rows(self, name: str, kind: type[Row]) -> list[Row]:
-        file, adapter = self.path / f"{name}.jsonl", TypeAdapter(kind)
-        with reading(file):
-            lines = file.read_bytes().split(b"\n")[:-1] if file.exists() else []
-            return [adapter.validate_json(line) for line in lines]

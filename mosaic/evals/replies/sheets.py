@@ -1,32 +1,27 @@
 """Blind rating sheets for a spreadsheet, and reading them back."""
 
-import csv
-import io
 from collections.abc import Iterator
 from pathlib import Path
 
 from mosaic.errors import InputError
 from mosaic.evals.replies.folder import DIMENSIONS, Folder, Raters, Rating, Reply
 from mosaic.evals.replies.judge import reference_wins
-from mosaic.files import labelled_rows, replacing
+from mosaic.files import labelled_rows, write_table
 from mosaic.memory.records import digest
-from mosaic.text import cell
 
 _YES_NO = {"yes": 1.0, "y": 1.0, "true": 1.0, "1": 1.0, "no": 0.0, "n": 0.0, "false": 0.0, "0": 0.0}
 
 
 def write(folder: Folder, file: Path, *, pairs: bool) -> int:
     """Shuffled, and with nothing that names a system. Returns how many items there are."""
-    cases, rows = folder.cases, []
-    for item, shown in sorted(_items(folder, pairs=pairs).items()):
-        conversation = " | ".join(cases[shown[0].case].transcript())
-        rows.append([item, *map(cell, [conversation, *(reply.answer.reply for reply in shown)])])
-    columns = ["reply a", "reply b", "better"] if pairs else ["reply", *DIMENSIONS, "invents"]
-    text = io.StringIO()
-    blanks = [""] * (1 if pairs else len(DIMENSIONS) + 1)
-    csv.writer(text).writerows([["item", "conversation", *columns], *(r + blanks for r in rows)])
-    with replacing(file) as out:
-        out.write(text.getvalue().encode("utf-8-sig"))
+    cases, blanks = folder.cases, ["better"] if pairs else [*DIMENSIONS, "invents"]
+    rows = [
+        [item, " | ".join(cases[shown[0].case].transcript()), *(r.answer.reply for r in shown)]
+        + [""] * len(blanks)
+        for item, shown in sorted(_items(folder, pairs=pairs).items())
+    ]
+    replies = ["reply a", "reply b"] if pairs else ["reply"]
+    write_table(file, ["item", "conversation", *replies, *blanks], rows)
     return len(rows)
 
 

@@ -21,6 +21,7 @@ _METHODS: dict[str, dict[str, Any]] = {
     "two-dimensions": {"coping_keywords": False},
     "no-reasoning": {"chain_of_thought": False},
     **{f"{tier}-only": {"tiers": (tier,)} for tier in ("perceptual", "semantic", "episodic")},
+    "perspectives": {"perspectives": True},
     **{f"top-{k}": {"top_k": k} for k in (1, 5)},
     "emotion-heavy": {"weights": (0.45, 0.30, 0.25)},
     "situation-heavy": {"weights": (0.25, 0.45, 0.30)},

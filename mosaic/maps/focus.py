@@ -1,0 +1,53 @@
+"""How a private state reaches a generator or a reader: as salient words and dominant domains."""
+
+from collections.abc import Sequence
+from statistics import mean
+
+from mosaic.state import View
+from mosaic.words import content_words
+
+# What all agents share is mostly discounted, so that each speaks to what is its own.
+_SHARED = 0.8
+
+
+def salient_words(view: View, among: Sequence[View], count: int = 3) -> list[str]:
+    return _foremost(_by_word(view), [_by_word(other) for other in among])[:count]
+
+
+def dominant_domains(view: View, among: Sequence[View], count: int = 2) -> list[str]:
+    return _foremost(view["domains"], [other["domains"] for other in among])[:count]
+
+
+def common_ground(views: Sequence[View], count: int = 3) -> list[str]:
+    """The words that even the least interested agent attends to most."""
+    weights = [_by_word(view) for view in views]
+    return sorted(weights[0], key=lambda word: -min(own[word] for own in weights))[:count]
+
+
+def summary(views: Sequence[View], likeness: float) -> str:
+    """Where they agree and differ. `likeness` is the mean cosine between their replies."""
+    own = [
+        f"{view['name']} takes the {dominant_domains(view, views)[0]} side"
+        + _about(salient_words(view, views, 2), ", dwelling on ")
+        for view in views
+    ]
+    if len(views) == 1:
+        return f"Alone, {own[0]}."
+    verdict = (
+        "much the same" if likeness > 0.6 else "partly alike" if likeness > 0.3 else "far apart"
+    )
+    agreed = _about(common_ground(views, 2), ", and all of them notice ")
+    return f"Their answers are {verdict}{agreed}. Where they differ: {'; '.join(own)}."
+
+
+def _by_word(view: View) -> dict[str, float]:
+    tokens = sorted(view["tokens"], key=lambda token: token["weight"])
+    return {t["token"].lower(): t["weight"] for t in tokens if content_words(t["token"])}
+
+
+def _foremost(own: dict[str, float], everyone: Sequence[dict[str, float]]) -> list[str]:
+    return sorted(own, key=lambda key: _SHARED * mean(e[key] for e in everyone) - own[key])
+
+
+def _about(words: Sequence[str], opening: str) -> str:
+    return opening + " and ".join(f'"{word}"' for word in words) if words else ""

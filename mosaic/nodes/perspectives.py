@@ -1,0 +1,133 @@
+"""MAPS as stages: the agents hear, speak, and are summed up."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+from statistics import mean
+
+from langchain_core.messages import AIMessage, BaseMessage
+
+from mosaic.errors import ModelError
+from mosaic.language import ENGLISH, NAMES
+from mosaic.maps import focus
+from mosaic.memory.records import digest
+from mosaic.models.chat import RoleModel
+from mosaic.models.t5 import T5ChatModel
+from mosaic.nodes import small_model
+from mosaic.nodes.rules import rules_for
+from mosaic.nodes.run import Run, Update, failure_of
+from mosaic.safety.guard import GuardedChatModel
+from mosaic.state import MapsState, Mind, Minds, State, Turn, View
+from mosaic.text import shorten
+
+_MOST_SENTENCES = 2
+_OTHERS_HEARD = 4
+
+
+def consult(state: State, run: Run) -> Update:
+    """Hand the reply what each viewpoint notices. No chat model is called."""
+    turn = state["turn"]
+    heard, minds = run.panel.hear(turn["message"], _agents(run), _minds(state))
+    noticed = [
+        {
+            "name": view["name"],
+            "domain": focus.dominant_domains(view, heard["agents"])[0],
+            "words": focus.salient_words(view, heard["agents"], 2),
+        }
+        for view in heard["agents"]
+    ]
+    return {"perspectives": noticed, "minds": _kept(minds, turn)}
+
+
+def hear(state: MapsState, run: Run) -> Update:
+    """Each agent reads the message and, after the first round, what all of them answered."""
+    turn, rounds = state["turn"], state["rounds"]
+    answers = [view["reply"] for view in rounds[-1]["agents"]] if rounds else []
+    minds = state["minds"]["agents"] if rounds and state["minds"] else _minds(state)
+    heard, after = run.panel.hear(" ".join([turn["message"], *answers]), _agents(run), minds)
+    return {**heard, "minds": _kept(after, turn)}
+
+
+def speak(state: MapsState, run: Run) -> Update:
+    """Each agent answers from its own view, through the guard."""
+    before = state["rounds"][-1]["agents"] if state["rounds"] else []
+    try:
+        said = [answer(view, state["agents"], before, state, run) for view in state["agents"]]
+    except ModelError as error:
+        run.meter.error = error
+        return {"error": failure_of(error)}
+    views = [
+        view | {"reply": reply.text} for view, reply in zip(state["agents"], said, strict=True)
+    ]
+    minds = state["minds"]["agents"] if state["minds"] else {}
+    after = {v["name"]: minds[v["name"]] | {"said": v["reply"]} for v in views}
+    figures = {"semantic_bias": state["semantic_bias"], "subjectivity": state["subjectivity"]}
+    return {
+        "messages": said,
+        "agents": views,
+        "rounds": [*state["rounds"], {"agents": views, **figures}],
+        "minds": _kept(after, state["turn"]),
+    }
+
+
+def sum_up(state: MapsState, run: Run) -> Update:
+    """Say where the agents agree and differ."""
+    replies = run.services.embedder([view["reply"] for view in state["agents"]])
+    likeness = mean([float(one @ other) for one, other in combinations(replies, 2)] or [1])
+    text = focus.summary(state["rounds"][0]["agents"], likeness)
+    message = AIMessage(text, id=state["turn"]["reply_id"], name="summary")
+    lines = [f"{view['name']}: {view['reply']}" for r in state["rounds"] for view in r["agents"]]
+    return {"messages": [message], "summary": text, "reply": "\n".join([*lines, text])}
+
+
+def answer(
+    view: View, among: Sequence[View], before: Sequence[View], state: State, run: Run
+) -> BaseMessage:
+    turn, panel, settings = state["turn"], run.panel, run.services.settings
+    by_t5 = panel.settings.generator == "t5"
+    lenses = focus.dominant_domains(view, among) if panel.settings.adapter else []
+    prompt = run.services.prompts.render(
+        "t5_perspective" if by_t5 else "perspective",
+        domains=panel.cast.domains,
+        lenses=lenses,
+        lens=lenses[0] if lenses else None,
+        words=focus.salient_words(view, among),
+        earlier=[shorten(past["message"], 60) for past in turn["history"][-1:]],
+        message=shorten(turn["message"], 300),
+        others=[other for other in before if other["name"] != view["name"]][:_OTHERS_HEARD],
+        language=None if turn["language"] == ENGLISH else NAMES.get(turn["language"], "theirs"),
+    )
+    t5 = T5ChatModel(model_name=panel.settings.t5_model, device=settings.device)
+    model = RoleModel(t5, t5.model_name) if by_t5 else run.model("response")
+    rules = rules_for(state, run, known="\n".join(message.text for message in prompt))
+    if model.embedded:
+        rules = small_model.without_copying(rules, prompt, real=1)
+    guard = GuardedChatModel(
+        inner=model, rules=replace(rules, most_sentences=_MOST_SENTENCES), meter=run.meter
+    )
+    reply = guard.invoke(
+        prompt, run.config | {"metadata": {**run.config.get("metadata", {}), "agent": view["name"]}}
+    )
+    reply.name = view["name"]
+    return reply
+
+
+def _agents(run: Run) -> list[str]:
+    return run.panel.cast.checked(run.context.agents or run.panel.settings.agents)
+
+
+def _minds(state: State) -> Mapping[str, Mind]:
+    """What the agents hold, unless it came from a message that was forgotten or private."""
+    held, in_view = (
+        state.get("minds"),
+        (_mark(past["message"]) for past in state["turn"]["history"]),
+    )
+    return held["agents"] if held and held["after"] in in_view else {}
+
+
+def _kept(minds: Mapping[str, Mind], turn: Turn) -> Minds:
+    return {"after": _mark(turn["message"]), "agents": dict(minds)}
+
+
+def _mark(message: str) -> str:
+    return digest(message[:40])  # the history may hold only its start
