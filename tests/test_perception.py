@@ -7,7 +7,7 @@ from mosaic.language import language_of
 from mosaic.models.reader import Reader
 from scripts import fit_heads
 
-VAGUE = "I keep thinking about what happened"
+VAGUE = "He called again today"
 
 
 def read(message, earlier=None):

@@ -46,7 +46,9 @@ def _by_word(view: View) -> dict[str, float]:
 
 
 def _foremost(own: dict[str, float], everyone: Sequence[dict[str, float]]) -> list[str]:
-    return sorted(own, key=lambda key: _SHARED * mean(e[key] for e in everyone) - own[key])
+    lead = {key: own[key] - _SHARED * mean(other[key] for other in everyone) for key in own}
+    ranked = sorted(own, key=lead.__getitem__, reverse=True)
+    return ranked[:1] + [key for key in ranked[1:] if lead[key] > 0]
 
 
 def _about(words: Sequence[str], opening: str) -> str:
