@@ -10,6 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from mosaic.errors import InputError
 from mosaic.settings import Names, Profile, Region
 
+# An authenticated identity that may name any person: Studio's, or a service token's.
+DEVELOPER = "langgraph-studio-user"
+
 _ABOUT_THE_PERSON = ("user_id", "timezone", "region", "locale", "minor", "incognito")
 
 

@@ -13,8 +13,12 @@ class InputError(MosaicError, ValueError):
     """The caller's input cannot be used. Nothing was changed."""
 
 
+class NotFoundError(InputError):
+    """This person has no such memory, turn or token."""
+
+
 class StoreError(MosaicError):
-    """The data folder cannot be used."""
+    """The data folder, or the database, cannot be used."""
 
 
 class ModelError(MosaicError):

@@ -109,6 +109,19 @@ class Maps(Section):
     """For random initialisation, and the order of training."""
 
 
+class Server(Section):
+    """The limits of `mosaic serve`, for each worker, and who may use the dev server."""
+
+    max_turns: int = Field(default=64, ge=1)
+    """How many turns may be under way at once. One more is refused with HTTP 429."""
+    max_turns_a_person: int = Field(default=8, ge=1)
+    """The same, for one person."""
+    max_request_bytes: int = Field(default=4_000_000, ge=1000)
+    """A larger request is refused with HTTP 413."""
+    trust_developer: bool = True
+    """Whether `langgraph dev` takes Studio and this machine's scripts with no token."""
+
+
 class Method(Section):
     """How the stages work. The defaults are the `default` profile."""
 
@@ -202,6 +215,10 @@ class Settings(BaseSettings):
     """The folder for people's data."""
     cache: Folder = Field(default_factory=lambda: platformdirs.user_cache_path("mosaic"))
     """The folder for converted models. Downloads go to the Hugging Face cache."""
+    database_url: SecretStr | None = None
+    """PostgreSQL, such as `postgresql://user:password@host/mosaic`, in place of the data folder."""
+    chroma_url: HttpUrl | None = None
+    """The Chroma server that goes with `database_url`, such as `http://localhost:8001`."""
     examples: Folder | None = None
     """The folder for your labelled examples of emotions. Unset, it is `examples` in `home`."""
     seeds: Folder | None = None
@@ -248,6 +265,8 @@ class Settings(BaseSettings):
     method: Method = Method()
     """Changes to the profile's values."""
 
+    server: Server = Server()
+    """The servers' limits."""
     maps: Maps = Maps()
     """The agents of MAPS."""
 
@@ -285,6 +304,15 @@ class Settings(BaseSettings):
                 )
         return self
 
+    @model_validator(mode="after")
+    def _require_a_whole_store(self) -> Self:
+        url = self.database_url.get_secret_value() if self.database_url else None
+        if bool(url) != bool(self.chroma_url):
+            raise ValueError("database_url and chroma_url: set both, or neither")
+        if url and not url.startswith(("postgresql://", "postgres://")):
+            raise ValueError("database_url (MOSAIC_DATABASE_URL): it starts with postgresql://")
+        return self
+
     def endpoint(self, role: Role) -> Endpoint:
         own = self.roles.get(role, Endpoint())
         same_server = own.base_url in (None, self.base_url)
@@ -316,7 +344,7 @@ def _describe(error: ValidationError) -> str:
         advice = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
             known = {*Settings.model_fields, *Method.model_fields, *Endpoint.model_fields}
-            known |= Maps.model_fields.keys()
+            known |= Maps.model_fields.keys() | Server.model_fields.keys()
             close = difflib.get_close_matches(path[-1].lower(), known - {path[-1]}, n=1)
             advice = "no such setting here" + (f"; did you mean {close[0]}?" if close else "")
         name = f"{'.'.join(path)} (MOSAIC_{'__'.join(path).upper()}): " if path else ""

@@ -2,8 +2,8 @@
 
 import json
 import re
-import time
 from collections.abc import Iterator, Sequence
+from time import sleep as pause
 from typing import Any, Self
 
 from langchain_core.language_models import BaseChatModel
@@ -71,7 +71,7 @@ class ScriptedChatModel(BaseChatModel):
         self, messages: list[BaseMessage], *_: Any, **__: Any
     ) -> Iterator[ChatGenerationChunk]:
         line = self._next_line(messages)
-        time.sleep(self.delay)
+        pause(self.delay)
         if isinstance(line, Exception):
             raise line
         message = AIMessage(line) if isinstance(line, str) else line

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from mosaic import Context, Settings, create_graph
-from mosaic.settings import PROFILES, Maps, Method
+from mosaic.settings import PROFILES, Maps, Method, Server
 
 DOCS = Path(__file__).parent.parent / "docs"
 PAGES = [DOCS / "settings.md", DOCS / "architecture.md"]
@@ -36,7 +36,13 @@ def drawing() -> str:
 
 
 def rewritten(page: Path) -> str:
-    models = {"settings": Settings, "method": Method, "maps": Maps, "context": Context}
+    models = {
+        "settings": Settings,
+        "method": Method,
+        "maps": Maps,
+        "server": Server,
+        "context": Context,
+    }
     return re.sub(
         r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)",
         lambda part: (

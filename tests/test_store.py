@@ -1,17 +1,23 @@
+import json
 import shutil
 import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import chromadb
 import pytest
 
 from mosaic import Memory, Settings, StoreError
+from mosaic.cli.render import reasons
 from mosaic.memory import database
+from mosaic.services import tokens
+from mosaic.services.container import Services
 from scripts import kill_test
-from tests.conftest import files_holding, texts
+from tests.conftest import files_holding, recalled, texts
 
+RELEASED = Path(__file__).with_name("released")  # written by the commit that released each format
 SAID = [("user", "My dog Biscuit died"), ("user", "I started learning the cello")]
 
 
@@ -47,16 +53,29 @@ def test_migrations_run_once_and_whole_and_a_newer_store_is_refused(memory, home
     def add_column(connection):
         connection.exec_driver_sql("ALTER TABLE people ADD COLUMN nickname TEXT")
 
+    released = database.MIGRATIONS
     with monkeypatch.context() as newer:
-        newer.setattr(database, "MIGRATIONS", [add_column, lambda _: 1 / 0])
+        newer.setattr(database, "MIGRATIONS", [*released, add_column, lambda _: 1 / 0])
         with pytest.raises(ZeroDivisionError):
             Memory().list("ana")
-        newer.setattr(database, "MIGRATIONS", [add_column])
+        newer.setattr(database, "MIGRATIONS", [*released, add_column])
         assert len(texts(Memory())) == len(texts(Memory())) == 2
     with closing(sqlite3.connect(home / "mosaic.db")) as raw:
-        assert raw.execute("SELECT version FROM format").fetchall() == [(2,)]
+        assert raw.execute("SELECT version FROM format").fetchall() == [(len(released) + 2,)]
     with pytest.raises(StoreError, match="Upgrade"):
         Memory().list("ana")
+
+
+def test_a_store_and_an_export_of_format_1_open_whole(say, memory, home):
+    home.mkdir()
+    with closing(sqlite3.connect(home / "mosaic.db")) as raw:
+        raw.executescript((RELEASED / "format_1.sql").read_text())
+    exported = json.loads((RELEASED / "format_1.json").read_text())
+    assert memory.export("ana") == exported | {"mosaic_export": database.format_version()}
+    assert memory.import_("bob", exported).added == 2
+    assert "Biscuit" in reasons(memory.explain("bob"))
+    assert "My dog Biscuit died" in recalled(say("I keep thinking about Biscuit"))
+    assert tokens.holder_of(Services().store, tokens.issue(Services().store, "ana"))
 
 
 def test_an_unusable_folder_names_the_setting(home):

@@ -39,7 +39,7 @@ class Conversation:
     ) -> None:
         self._agent = Agent(Services(settings))
         self._graph = build(self._agent).compile()
-        self._memory = Memory(settings)
+        self._memory = Memory.over(self._agent.services)
         self._user, self._thread = user, thread
         self._incognito, self._as_json = incognito, as_json
         self._history = [] if incognito else self._recorded_history()

@@ -7,14 +7,27 @@ from typing import Annotated
 
 import typer
 
-from mosaic.cli import analyze, chat, doctor, evals, examples, explain, memory, models, perspectives
+from mosaic.cli import (
+    analyze,
+    chat,
+    doctor,
+    evals,
+    examples,
+    explain,
+    memory,
+    models,
+    perspectives,
+    serve,
+)
 from mosaic.cli.terminal import complain
 from mosaic.errors import MosaicError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (chat.chat, explain.explain, explain.feedback, analyze.analyze, doctor.doctor):
+for command in (
+    *(chat.chat, explain.explain, explain.feedback, analyze.analyze, perspectives.perspectives),
+    *(serve.serve, serve.token, doctor.doctor),
+):
     app.command()(command)
-app.command()(perspectives.perspectives)
 app.add_typer(perspectives.app, name="maps")
 app.add_typer(memory.app, name="memory")
 app.add_typer(evals.app, name="eval")

@@ -32,6 +32,10 @@ def create_maps_graph(
 ) -> Graph:
     """Build the MAPS graph. The arguments are those of `create_graph`."""
     agent = Agent(Services(for_maps(settings or Settings()), model), on_risk=on_risk)
+    return with_door(build_maps(agent).compile(checkpointer, name="maps"), agent.services.store)
+
+
+def build_maps(agent: Agent) -> StateGraph[Any, Any, Any, Any]:
     graph: StateGraph[Any, Any, Any, Any] = StateGraph(
         MapsState, Context, input_schema=MessagesState, output_schema=MapsOutput
     )
@@ -49,7 +53,7 @@ def create_maps_graph(
     )
     for name in ("summary", "at_risk"):
         graph.add_edge(name, "remember")
-    return with_door(graph.compile(checkpointer, name="maps"), agent.services.store)
+    return graph
 
 
 def for_maps(settings: Settings) -> Settings:

@@ -1,39 +1,40 @@
 """A person's Chroma collections, one a tier. They hold ids and vectors, and no text."""
 
-from collections.abc import Sequence
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from pydantic import HttpUrl
+
+from mosaic.errors import StoreError
 from mosaic.models.encoders import Vectors
-from mosaic.state import Tier
+from mosaic.state import TIERS, Tier
 
 BATCH = 2000
 
 
 class VectorIndex:
-    """Open only while the person's lock is held: two clients on one folder corrupt it."""
+    """Used only while the person's lock is held. Nothing is opened until it is needed."""
 
-    def __init__(self, folder: Path) -> None:
-        import chromadb
-
-        folder.mkdir(mode=0o700, exist_ok=True)
-        self._folder = folder
-        self._client: Any = chromadb.PersistentClient(
-            folder, chromadb.Settings(anonymized_telemetry=False)
-        )
+    def __init__(self, prefix: str = "") -> None:
+        self._prefix = prefix
         self._collections: dict[Tier, Any] = {}
 
     def add(self, tier: Tier, ids: Sequence[str], vectors: Vectors) -> None:
-        self._collection(tier).upsert(ids=list(ids), embeddings=vectors)
+        with self._collection(tier) as collection:
+            collection.upsert(ids=list(ids), embeddings=vectors)
 
     def count(self, tier: Tier) -> int:
-        return int(self._collection(tier).count())
+        with self._collection(tier) as collection:
+            return int(collection.count())
 
     def nearest(self, tier: Tier, vector: Vectors, count: int) -> dict[str, float]:
         """The cosine of each of the nearest ids, best first."""
-        found = self._collection(tier).query(
-            query_embeddings=[vector], n_results=count, include=["distances"]
-        )
+        with self._collection(tier) as collection:
+            found = collection.query([vector], n_results=count, include=["distances"])
         return {
             id_: 1 - gap for id_, gap in zip(found["ids"][0], found["distances"][0], strict=True)
         }
@@ -41,18 +42,99 @@ class VectorIndex:
     def vectors(self, tier: Tier) -> dict[str, Vectors]:
         found: dict[str, Vectors] = {}
         for offset in range(0, self.count(tier), BATCH):
-            page = self._collection(tier).get(include=["embeddings"], limit=BATCH, offset=offset)
+            with self._collection(tier) as collection:
+                page = collection.get(include=["embeddings"], limit=BATCH, offset=offset)
             found |= zip(page["ids"], page["embeddings"], strict=True)
         return found
 
     def close(self) -> None:
-        self._client.close()
-        for path in self._folder.rglob("*"):
-            path.chmod(0o700 if path.is_dir() else 0o600)
+        self._collections.clear()
 
-    def _collection(self, tier: Tier) -> Any:
-        if tier not in self._collections:
-            self._collections[tier] = self._client.get_or_create_collection(
-                tier, configuration={"hnsw": {"space": "cosine"}}, embedding_function=None
-            )
-        return self._collections[tier]
+    def discard(self) -> None:
+        raise NotImplementedError
+
+    def _client(self) -> AbstractContextManager[Any]:
+        raise NotImplementedError
+
+    @contextmanager
+    def _collection(self, tier: Tier) -> Iterator[Any]:
+        with self._client() as client:
+            if tier not in self._collections:
+                self._collections[tier] = client.get_or_create_collection(
+                    self._prefix + tier,
+                    configuration={"hnsw": {"space": "cosine"}},
+                    embedding_function=None,
+                )
+            yield self._collections[tier]
+
+
+class LocalIndex(VectorIndex):
+    """A folder of the person's own. Two clients on one folder would corrupt it."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self._folder = folder
+        self._open: Any = None
+
+    def close(self) -> None:
+        super().close()
+        if self._open:
+            self._open.close()
+            self._open = None
+            for path in self._folder.rglob("*"):
+                path.chmod(0o700 if path.is_dir() else 0o600)
+
+    def discard(self) -> None:
+        self.close()
+        if self._folder.exists():
+            shutil.rmtree(self._folder)
+
+    @contextmanager
+    def _client(self) -> Iterator[Any]:
+        import chromadb
+
+        if self._open is None:
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+            quiet = chromadb.Settings(anonymized_telemetry=False)
+            self._open = chromadb.PersistentClient(self._folder, quiet)
+        yield self._open
+
+
+class ServedIndex(VectorIndex):
+    """Collections on a Chroma server that the workers share."""
+
+    def __init__(self, url: HttpUrl, person: str) -> None:
+        super().__init__(f"{person}-")
+        self._url = url
+
+    def check(self) -> None:
+        with self._client() as client:
+            client.heartbeat()
+
+    def discard(self) -> None:
+        from chromadb.errors import NotFoundError
+
+        self.close()
+        for tier in TIERS:
+            with self._client() as client, suppress(NotFoundError):
+                client.delete_collection(self._prefix + tier)
+
+    @contextmanager
+    def _client(self) -> Iterator[Any]:
+        try:
+            yield _connect(str(self._url).rstrip("/"))
+        except Exception as error:  # its client raises bare `Exception`s too
+            raise StoreError(
+                f"The Chroma server at {self._url.host} (MOSAIC_CHROMA_URL) cannot be used: "
+                f"{type(error).__name__}"
+            ) from error
+
+
+@cache
+def _connect(url: str) -> Any:
+    import chromadb
+    import httpx
+
+    client = chromadb.HttpClient(url, settings=chromadb.Settings(anonymized_telemetry=False))
+    client._server._session.timeout = httpx.Timeout(60)  # it has none, and no setting for one
+    return client

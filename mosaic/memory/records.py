@@ -151,6 +151,18 @@ class Tombstone(Row):
     """Left by forgetting everything, which a deliberate import may undo."""
 
 
+class Token(Row):
+    """A bearer token's hash. With no user, it is a service's."""
+
+    __tablename__ = "tokens"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    hash: Mapped[str] = mapped_column(unique=True)
+    user_id: Mapped[str | None]
+    issued: Mapped[datetime]
+    expires: Mapped[datetime | None]
+
+
 class Referral(Row):
     """That help was offered. It holds no person and no content."""
 

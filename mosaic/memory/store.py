@@ -1,36 +1,40 @@
-"""The data folder, and one person's share of it."""
+"""The store, and one person's share of it."""
 
 import logging
-import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 from sqlalchemy import (
     ColumnElement,
     ColumnExpressionArgument,
-    Engine,
     Select,
+    String,
+    column,
     delete,
     func,
+    inspect,
     select,
+    table,
     update,
 )
 from sqlalchemy.exc import DatabaseError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.orm import Session
 from tqdm import tqdm
 
 from mosaic.errors import StoreError
-from mosaic.memory.database import open_database, scrub
-from mosaic.memory.index import BATCH, VectorIndex
+from mosaic.memory.database import Database, Sqlite, postgres
+from mosaic.memory.index import BATCH, LocalIndex, ServedIndex, VectorIndex
 from mosaic.memory.records import DERIVED, Entry, Person, StoredTurn, Tombstone
 from mosaic.models.encoders import Embedder, Vectors
+from mosaic.settings import Settings
 from mosaic.state import TIERS, Tier
 
 log = logging.getLogger("mosaic")
+
+_CHECKPOINT_TABLES = frozenset(("checkpoints", "writes", "checkpoint_blobs", "checkpoint_writes"))
 
 Condition = ColumnExpressionArgument[bool]
 
@@ -38,43 +42,62 @@ Condition = ColumnExpressionArgument[bool]
 class Store:
     """Safe to share between threads and processes. Nothing is created until it is used."""
 
-    def __init__(self, home: Path, embedder: Embedder) -> None:
-        self.home = home
+    def __init__(self, settings: Settings, embedder: Embedder) -> None:
         self.embedder = embedder
+        self._settings = settings
+        self._file = settings.home / "mosaic.db"
+        self.name = f"The data folder {settings.home} (MOSAIC_HOME)"
+        if settings.database_url:
+            self.name = "The database (MOSAIC_DATABASE_URL)"
 
     @cached_property
-    def engine(self) -> Engine:
-        for folder in (self.home, self.home / "index", self.home / "locks"):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return open_database(self.home / "mosaic.db")
+    def database(self) -> Database:
+        url = self._settings.database_url
+        return postgres(url.get_secret_value()) if url else Sqlite(self._file)
 
     def exists(self) -> bool:
-        return (self.home / "mosaic.db").exists()
+        return bool(self._settings.database_url) or self._file.exists()
+
+    def check(self) -> None:
+        with self.session() as session:
+            session.execute(select(1))
+        if self._settings.chroma_url:
+            ServedIndex(self._settings.chroma_url, "").check()
+
+    def index_of(self, person: str) -> VectorIndex:
+        url = self._settings.chroma_url
+        return (
+            ServedIndex(url, person) if url else LocalIndex(self._settings.home / "index" / person)
+        )
 
     @contextmanager
     def session(self) -> Iterator[Session]:
-        try:
-            with Session(self.engine, expire_on_commit=False) as session:
-                yield session
-                session.commit()
-        except (OSError, DatabaseError) as error:
-            raise StoreError(
-                f"The data folder {self.home} (MOSAIC_HOME) cannot be used: "
-                f"{getattr(error, 'orig', error)}"
-            ) from error
+        with self._explained(), Session(self.database.engine, expire_on_commit=False) as session:
+            yield session
+            session.commit()
 
     @contextmanager
     def open(self, person: str) -> Iterator["Ledger"]:
         """Hold this person's lock for one piece of work, and commit when it ends."""
         with (
-            self.session() as session,
-            FileLock(self.home / "locks" / person, mode=0o600, poll_interval=0.01),
+            self._explained(),
+            self.database.locked(person) as connection,
+            Session(connection, expire_on_commit=False) as session,
             closing(Ledger(self, session, person)) as ledger,
         ):
             if ledger.person.erasing:
                 ledger.finish_erasing()
             yield ledger
             session.commit()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, DatabaseError, PoolTimeout) as error:
+            # PostgreSQL's further lines can quote a row.
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise StoreError(f"{self.name} cannot be used: {cause}") from error
 
 
 class Ledger:
@@ -84,9 +107,9 @@ class Ledger:
         self.session = session
         self.embedder = store.embedder
         self.person = session.get(Person, person) or Person(id=person)
-        self._engine = store.engine
-        self._folder = store.home / "index" / person
-        self._index: VectorIndex | None = None
+        self._database = store.database
+        self._index = store.index_of(person)
+        self._caught_up = False
 
     def entries(self, *conditions: Condition) -> Select[Entry]:
         """The entries that are on a live branch and not merged into another."""
@@ -115,13 +138,17 @@ class Ledger:
         seen = set()
         while current and (newer := current.merged_into or current.superseded_by):
             seen.add(current.id)
-            current = None if newer in seen else self.session.get(Entry, newer)
+            current = None if newer in seen else self.entry(newer)
         return current
 
     def turns(self, *conditions: Condition, newest: int | None = None) -> list[StoredTurn]:
         """Turns on any branch, newest first."""
         query = select(StoredTurn).where(StoredTurn.person == self.person.id, *conditions)
         return list(self.session.scalars(query.order_by(StoredTurn.number.desc()).limit(newest)))
+
+    def entry(self, entry_id: str | None) -> Entry | None:
+        entry = self.session.get(Entry, entry_id) if entry_id else None
+        return entry if entry and entry.person == self.person.id else None
 
     def turn(self, turn_id: str | None) -> StoredTurn | None:
         turn = self.session.get(StoredTurn, turn_id) if turn_id else None
@@ -147,35 +174,45 @@ class Ledger:
 
     def index(self) -> VectorIndex:
         """The index, caught up with the record."""
-        if self._index is None:
+        if not self._caught_up:
             self.update_index()
-        return self._opened()
+        return self._index
 
     def update_index(self) -> None:
         """Commit, then index what is not indexed yet. It can be interrupted at any point."""
         self.session.commit()
-        if not self._index_is_sound():
+        if not (self._caught_up or self._index_is_sound()):
             self._discard_index()
         self._index_pending({})
+        self._caught_up = True
 
     def finish_erasing(self) -> None:
         """Chroma's own delete erases nothing, so the survivors move to a fresh folder."""
         self.session.commit()
         survivors: dict[str, Vectors] = {}
         if self._index_is_sound():
-            vectors = {id_: v for tier in TIERS for id_, v in self._opened().vectors(tier).items()}
+            vectors = {id_: v for tier in TIERS for id_, v in self._index.vectors(tier).items()}
             unchanged = select(Entry.id).where(Entry.person == self.person.id, Entry.indexed)
             survivors = {i: vectors[i] for i in self.session.scalars(unchanged) if i in vectors}
+        self._drop_checkpoints()
         self._discard_index()
-        scrub(self._engine)
+        self._database.scrub()
         self.person.erasing = False
         self.session.commit()
         self._index_pending(survivors)
 
     def close(self) -> None:
-        if self._index:
-            self._index.close()
-            self._index = None
+        self._index.close()
+
+    def _drop_checkpoints(self) -> None:
+        """The server's, whose thread ids begin with the person's. Threads go on without them."""
+        for name in _CHECKPOINT_TABLES.intersection(
+            inspect(self.session.connection()).get_table_names()
+        ):
+            rows = table(name, column("thread_id", String))
+            self.session.execute(
+                delete(rows).where(rows.c.thread_id.startswith(f"{self.person.id}:"))
+            )
 
     def _index_pending(self, known: Mapping[str, Vectors]) -> None:
         mine = Entry.person == self.person.id
@@ -197,13 +234,9 @@ class Ledger:
         reusable = {id_: known[id_] for id_ in texts if id_ in known}
         if new := [id_ for id_ in texts if id_ not in reusable]:
             reusable |= zip(new, self.embedder([texts[id_] for id_ in new]), strict=True)
-        self._opened().add(tier, list(reusable), np.stack(list(reusable.values())))
+        self._index.add(tier, list(reusable), np.stack(list(reusable.values())))
         self.session.execute(update(Entry).where(Entry.id.in_(texts)).values(indexed=True))
         self.session.commit()
-
-    def _opened(self) -> VectorIndex:
-        self._index = self._index or VectorIndex(self._folder)
-        return self._index
 
     def _index_is_sound(self) -> bool:
         if self.person.embedding_model != self.embedder.name:
@@ -213,21 +246,20 @@ class Ledger:
         )
         counts = self.session.execute(indexed.group_by(Entry.tier)).all()
         try:
-            index = self._opened()
-            return all(index.count(tier) >= count for tier, count in counts)
+            return all(self._index.count(tier) >= count for tier, count in counts)
+        except StoreError:  # a server that is down has lost nothing
+            raise
         except Exception:  # whatever is wrong with it, the record can rebuild it
             log.warning("A search index was damaged, and is being rebuilt.")
             return False
 
     def _discard_index(self) -> None:
-        self.close()
         self.session.add(self.person)
         self.person.embedding_model = None
         self.session.execute(
             update(Entry).where(Entry.person == self.person.id).values(indexed=False)
         )
         self.session.commit()
-        if self._folder.exists():
-            shutil.rmtree(self._folder)
+        self._index.discard()
         self.person.embedding_model = self.embedder.name
         self.session.commit()

@@ -1,5 +1,7 @@
 """r_t = f_R(u_t, S_t, C_t, E_t)."""
 
+from typing import Any
+
 from langchain_core.messages import BaseMessage
 
 from mosaic.errors import ModelError
@@ -19,7 +21,7 @@ def respond(state: State, run: Run) -> Update:
     brief = briefing.brief(state, run.services.reader)
     messages = _prompt(state, brief, run)
     rules = rules_for(state, run, known="\n".join(message.text for message in messages))
-    model, options = None, {}
+    model, options = None, dict[str, Any]()
     if not _is_first_crisis(state):
         with run.noting_failure():
             model = run.model("response")

@@ -13,7 +13,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.runtime import Runtime
 
 from mosaic import errors
-from mosaic.context import Context
+from mosaic.context import DEVELOPER, Context
 from mosaic.errors import ModelError, ModelOutputError, ModelRejectedError, SettingsError
 from mosaic.memory.reranker import Reranker, rerank
 from mosaic.models import calls
@@ -29,8 +29,6 @@ if TYPE_CHECKING:
     from mosaic.maps.panel import Panel
 
 Update = dict[str, Any]
-
-_STUDIO_USER = "langgraph-studio-user"
 
 
 @dataclass(frozen=True)
@@ -173,7 +171,7 @@ def as_node(name: str, stage: Stage, agent: Agent) -> Callable[..., Update]:
 
 def identity(authenticated: str | None, context: Context) -> str | None:
     """An authenticated identity overrides whatever the caller claims."""
-    return authenticated if authenticated not in (None, "", _STUDIO_USER) else context.user_id
+    return authenticated if authenticated not in (None, "", DEVELOPER) else context.user_id
 
 
 def failure_of(error: errors.MosaicError, model: str | None = None) -> Failure:

@@ -51,8 +51,9 @@ def _try(subject: str, check: Callable[[], str]) -> Finding:
 
 
 def _store(services: Services) -> str:
-    with services.store.session():
-        return f"{services.store.home}, format {format_version()}"
+    services.store.check()
+    place = "PostgreSQL and Chroma" if services.settings.database_url else services.settings.home
+    return f"{place}, format {format_version()}"
 
 
 def _greet(services: Services, role: Role) -> str:

@@ -27,7 +27,7 @@ class Services:
         self.reader = Reader(device)
         self.embedder = shared(Embedder, self.settings.embedding_model, device)
         self.relevance = shared(PairScorer, RELEVANCE_MODEL, device)
-        self.store = Store(self.settings.home, self.embedder)
+        self.store = Store(self.settings, self.embedder)
         self.taught_file = (self.settings.examples or self.settings.home / "examples") / "head.npz"
         self._panels: dict[str, Panel] = {}
         self.classifier = Classifier(self.reader, self.taught_file)

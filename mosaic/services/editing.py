@@ -6,7 +6,7 @@ from mosaic.memory.records import Entry, StoredTurn, Tombstone
 from mosaic.memory.store import Ledger
 from mosaic.services.container import Services
 from mosaic.services.conversation import text_key
-from mosaic.services.erasure import drop_entries, erase_echoes
+from mosaic.services.erasure import drop_entries, erase_echoes, redact_turn, telltale_words
 from mosaic.services.reading import read_locally
 from mosaic.words import is_small_talk
 
@@ -38,6 +38,8 @@ def edit(ledger: Ledger, entry: Entry, text: str, services: Services) -> Entry:
         if was := entry if new is result else before.get((new.kind, new.text), rewritten):
             new.superseded_by, new.outcome = was.superseded_by, was.outcome
     ledger.session.add_all(renewed)
+    for turn in changed:  # its own record loses the old words, even if they are said elsewhere
+        redact_turn(ledger, turn, telltale_words(old_text, [turn.message]), set(), recalled=False)
     erase_echoes(ledger, changed, old_text, erased, turns)
     return result
 

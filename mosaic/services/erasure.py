@@ -86,7 +86,7 @@ def drop_entries(ledger: Ledger, turns: Collection[StoredTurn]) -> set[str]:
     for entry in ledger.session.scalars(merged).all():
         if entry.merged_into in erased:
             entry.merged_into, entry.consolidated = None, False
-        elif entry.id in erased and (kept := ledger.session.get(Entry, entry.merged_into)):
+        elif entry.id in erased and (kept := ledger.entry(entry.merged_into)):
             kept.source_ids = [source for source in kept.source_ids if source not in sources]
     ledger.session.execute(delete(Entry).where(mine, of_turns))
     ledger.drop_themes()
@@ -112,12 +112,12 @@ def erase_echoes(
             record and entry_ids & {m["id"] for m in (*record["episodes"], *record["facts"])}
         )
         saw = any(t == turn.thread and 0 <= turn.number - n <= _ECHO_TURNS for t, n in exposed)
-        if (recalled or saw) and _redact_turn(ledger, turn, telltale, entry_ids, recalled=recalled):
+        if (recalled or saw) and redact_turn(ledger, turn, telltale, entry_ids, recalled=recalled):
             exposed.append((turn.thread, turn.number))
     _erase_from_disk(ledger)
 
 
-def _redact_turn(
+def redact_turn(
     ledger: Ledger, turn: StoredTurn, telltale: set[str], entry_ids: set[str], *, recalled: bool
 ) -> bool:
     """Whether anything had to go."""

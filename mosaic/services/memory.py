@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any, NotRequired
+from typing import Any, NotRequired, Self
 
 from sqlalchemy import func, select
 from tqdm import tqdm
 from typing_extensions import TypedDict
 
 from mosaic.context import Context
-from mosaic.errors import InputError
+from mosaic.errors import InputError, NotFoundError
 from mosaic.memory import learning
 from mosaic.memory.records import Entry, Referral, StoredTurn
-from mosaic.memory.store import Ledger
+from mosaic.memory.store import Condition, Ledger
 from mosaic.services import consolidation, editing, erasure, histories, transfer
 from mosaic.services.consolidation import Consolidated
 from mosaic.services.container import Services
@@ -51,6 +51,7 @@ class PastTurn(TurnRecord):
     time: str
     thread: str | None
     message: str
+    rating: float | None
 
 
 class Memory:
@@ -58,6 +59,13 @@ class Memory:
 
     def __init__(self, settings: Settings | None = None) -> None:
         self._services = Services(settings)
+
+    @classmethod
+    def over(cls, services: Services) -> Self:
+        """One that shares a graph's connections."""
+        memory = cls.__new__(cls)
+        memory._services = services
+        return memory
 
     def list(self, user_id: str, *, tier: Tier | None = None) -> builtins.list[Item]:
         """Everything that is remembered, oldest first. A superseded fact stays, as history."""
@@ -141,14 +149,15 @@ class Memory:
     ) -> PastTurn:
         """The record of a turn, counted from 1 across threads; else the latest, of any `thread`."""
         with self._open(user_id) as ledger:
-            stored, record = _turn(ledger, turn, thread)
-        return {
-            "turn": stored.number,
-            "time": stored.time.isoformat(),
-            "thread": stored.thread,
-            "message": stored.message,
-            **record,
-        }
+            return _past(*_turn(ledger, turn, thread))
+
+    def turns(
+        self, user_id: str, count: int = 50, *, thread: str | None = None
+    ) -> builtins.list[PastTurn]:
+        """The records of the latest turns, of any `thread`, oldest first."""
+        with self._open(user_id) as ledger:
+            found = _recorded(ledger, StoredTurn.live, thread, count)
+        return [_past(*turn) for turn in reversed(found)]
 
     def feedback(self, user_id: str, rating: float, *, turn: int | None = None) -> None:
         """Rate a reply from -1, unhelpful, to 1, helpful. By default, the latest."""
@@ -183,9 +192,8 @@ def _checked(text: str) -> str:
 
 
 def _entry(ledger: Ledger, memory_id: str) -> Entry:
-    entry = ledger.session.get(Entry, storable(memory_id).strip().lower())
-    if entry is None or entry.person != ledger.person.id:
-        raise InputError(f"This person has no memory with the id {memory_id}.")
+    if (entry := ledger.entry(storable(memory_id).strip().lower())) is None:
+        raise NotFoundError(f"This person has no memory with the id {memory_id}.")
     return entry
 
 
@@ -193,13 +201,30 @@ def _turn(
     ledger: Ledger, number: int | None, thread: str | None = None
 ) -> tuple[StoredTurn, TurnRecord]:
     which = StoredTurn.live if number is None else StoredTurn.number == number
-    within = [StoredTurn.thread == thread] if thread else []
-    for turn in ledger.turns(which, *within, StoredTurn.record.is_not(None), newest=1):
-        if turn.record:
-            return turn, turn.record
+    if found := _recorded(ledger, which, thread, 1):
+        return found[0]
     if number is None:
-        raise InputError("This person has no recorded turns.")
-    raise InputError(f"There is no record of turn {number}. The last is {ledger.person.turns}.")
+        raise NotFoundError("This person has no recorded turns.")
+    raise NotFoundError(f"There is no record of turn {number}. The last is {ledger.person.turns}.")
+
+
+def _recorded(
+    ledger: Ledger, which: Condition, thread: str | None, count: int
+) -> list[tuple[StoredTurn, TurnRecord]]:
+    within = [StoredTurn.thread == thread] if thread else []
+    turns = ledger.turns(which, *within, StoredTurn.record.is_not(None), newest=count)
+    return [(turn, turn.record) for turn in turns if turn.record]
+
+
+def _past(stored: StoredTurn, record: TurnRecord) -> PastTurn:
+    return {
+        "turn": stored.number,
+        "time": stored.time.isoformat(),
+        "thread": stored.thread,
+        "message": stored.message,
+        "rating": stored.utility if stored.rated else None,
+        **record,
+    }
 
 
 def _item(entry: Entry) -> Item:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import cast
 
 from tqdm import tqdm
 
@@ -20,7 +19,7 @@ from mosaic.memory import seeds
 from mosaic.memory.records import digest
 from mosaic.services.container import Services
 from mosaic.services.reading import read_locally
-from mosaic.state import EMOTIONS, Emotion
+from mosaic.state import EMOTIONS
 from mosaic.text import plain, shorten
 from mosaic.words import stems
 
@@ -66,7 +65,7 @@ def _episodes(dialogues: list[corpora.Dialogue], services: Services) -> Iterator
             continue
         if dialogue.emotion in EMOTIONS:  # the corpus's own label is better than our reading
             felt = read.perception.copy()
-            felt["primary"], felt["secondary"] = cast("Emotion", dialogue.emotion), None
+            felt["primary"], felt["secondary"] = dialogue.emotion, None
             read = replace(read, perception=felt, keywords=presume(message, felt)["keywords"])
         after = [read_locally(e["message"], services).perception for e in exchanges[at + 1 :][:1]]
         moves = [move for move, cue in _MOVES.items() if re.search(cue, reply)]

@@ -93,7 +93,8 @@ def run(
     agents = {job[0]: _agent(job[0], settings, model) for job in {j[0]: j for j in jobs}.values()}
 
     def steps(job: tuple[Condition, str, list[Exchange]]) -> Iterator[None]:
-        yield rows.add("trials", [_trial(*job, agents[job[0]])])
+        rows.add("trials", [_trial(*job, agents[job[0]])])
+        yield
 
     work_through(jobs, steps, workers, len(jobs), "MAPS")
 

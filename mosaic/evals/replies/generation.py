@@ -63,7 +63,8 @@ def _answer_all(
 
     def steps(turns: list[Case]) -> Iterator[None]:
         for case, answer in zip(turns, system(turns), strict=True):
-            yield folder.add("replies", [Reply(name, seed, case.id, answer)])
+            folder.add("replies", [Reply(name, seed, case.id, answer)])
+            yield
 
     work_through(list(dialogues.values()), steps, workers, len(cases), f"{name}, seed {seed}")
 

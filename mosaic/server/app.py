@@ -1,0 +1,56 @@
+"""Puts the server together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+
+from mosaic.models.chat import GivenModels
+from mosaic.server import completions, memory, refusals
+from mosaic.server.gate import Gate
+from mosaic.server.turns import Turns
+from mosaic.services.container import Services
+from mosaic.services.memory import Memory
+from mosaic.settings import Settings
+
+
+def create_app(settings: Settings | None = None, *, model: GivenModels = None) -> FastAPI:
+    """The ASGI app of `mosaic serve`. The arguments are those of `create_graph`."""
+    services = Services(settings, model)
+    turns = Turns(services, model)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        await run_in_threadpool(services.store.check)
+        turns.warm_up()
+        yield
+        await run_in_threadpool(turns.finish)
+
+    app: FastAPI = FastAPIOffline(
+        title="MOSAIC", version=version("mosaic-agent"), lifespan=lifespan, redoc_url=None
+    )
+    app.state.services, app.state.turns, app.state.memory = services, turns, Memory.over(services)
+    app.include_router(completions.router, prefix="/v1")
+    app.include_router(memory.router, prefix="/v1")
+    app.get("/health", tags=["health"])(health)
+    app.mount("/page", StaticFiles(packages=[("mosaic.server", "page")]))
+    app.get("/", include_in_schema=False)(_page)
+    refusals.install(app)
+    app.add_middleware(Gate, most_bytes=services.settings.server.max_request_bytes)
+    return app
+
+
+def health(request: Request) -> dict[str, str]:
+    """Whether the store answers. It needs no token, and tells nothing else."""
+    request.app.state.services.store.check()
+    return {"status": "ok"}
+
+
+def _page() -> FileResponse:
+    return FileResponse(Path(__file__).with_name("page") / "index.html")

@@ -1,0 +1,103 @@
+import { call, converse } from "./api.js";
+import { $, day, el, onClick, onSubmit, reporting } from "./dom.js";
+import { reasons } from "./reasons.js";
+import { drawTrajectory } from "./trajectory.js";
+
+let thread = sessionStorage.getItem("thread");
+let turns = [];
+let valences;
+
+const incognito = () => $("#incognito").checked;
+const newName = () => crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
+
+export async function open(me) {
+  valences = me.valences;
+  if (!incognito() && $("#composer").ariaBusy !== "true") await switchTo(thread ?? newName());
+  $("#composer textarea").focus();
+}
+
+async function switchTo(name) {
+  thread = name;
+  sessionStorage.setItem("thread", name);
+  turns = incognito() ? [] : await call("GET", `turns?limit=200&thread=${encodeURIComponent(name)}`);
+  $("#turns").replaceChildren(...turns.map(shown));
+  await refresh();
+}
+
+async function refresh() {
+  $("#welcome").hidden = turns.length > 0;
+  drawTrajectory(turns, valences);
+  scrollTo(0, document.body.scrollHeight);
+  const titles = new Map();
+  for (const turn of await call("GET", "turns?limit=200")) {
+    if (turn.thread && !titles.has(turn.thread)) {
+      titles.set(turn.thread, `${day(turn.time)} · ${turn.message.slice(0, 40)}`);
+    }
+  }
+  if (!titles.has(thread)) titles.set(thread, "New conversation");
+  const options = [...titles].reverse().map(([value, title]) => el("option", { value }, title));
+  $("#threads").replaceChildren(...options);
+  $("#threads").value = thread;
+}
+
+function shown(turn) {
+  return el("li", { class: "turn" },
+    el("div", { class: "exchange" },
+      el("p", { class: "said", dir: "auto" }, turn.message),
+      turn.notice && el("p", { class: "notice" }, turn.notice),
+      el("p", { class: "reply", dir: "auto" }, turn.reply || (turn.trace && "(no reply)")),
+      turn.turn && thumbs(turn)),
+    turn.trace && reasons(turn));
+}
+
+function thumbs(turn) {
+  const buttons = [[1, "Helpful", "👍"], [-1, "Not helpful", "👎"]].map(([rating, label, sign]) =>
+    el("button", {
+      class: "quiet",
+      "aria-label": label,
+      "aria-pressed": turn.rating === rating,
+      async onclick({ currentTarget }) {
+        await call("POST", "feedback", { rating, turn: turn.turn });
+        for (const button of buttons) button.ariaPressed = button === currentTarget;
+      },
+    }, sign));
+  return el("div", { class: "thumbs" }, buttons);
+}
+
+onSubmit("#composer", async ({ message: field }) => {
+  const [message, asked] = [field.value.trim(), thread];
+  if (!message) return;
+  const history = turns.flatMap((turn) => [
+    { role: "user", content: turn.message },
+    ...(turn.reply ? [{ role: "assistant", content: turn.reply }] : []),
+  ]);
+  const pending = shown({ message });
+  $("#turns").append(pending);
+  $("#welcome").hidden = true;
+  field.value = "";
+  scrollTo(0, document.body.scrollHeight);
+  try {
+    const record = await converse(
+      "mosaic",
+      [...history, { role: "user", content: message }],
+      { thread, incognito: incognito() },
+      (text) => text && pending.querySelector(".reply").append(text),
+    );
+    if (asked !== thread) return;
+    turns.push({ ...record, message });
+    pending.replaceWith(shown(turns.at(-1)));
+  } catch (error) {
+    pending.remove();
+    field.value ||= message;
+    throw error;
+  }
+  await refresh();
+});
+
+onClick("#new-thread", () => switchTo(newName()));
+// What is said off the record gets a conversation of its own, so it is never sent as history.
+$("#incognito").addEventListener("change", reporting(() => switchTo(newName())));
+$("#threads").addEventListener("change", reporting(({ target }) => {
+  $("#incognito").checked = false;
+  return switchTo(target.value);
+}));

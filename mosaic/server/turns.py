@@ -1,0 +1,126 @@
+"""Runs turns on threads of their own, up to a limit. A turn ends even if its client has gone."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from threading import Thread
+from typing import Any
+
+from fastapi import HTTPException
+from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
+
+from mosaic.context import Context
+from mosaic.errors import MosaicError
+from mosaic.graph.build import build
+from mosaic.graph.maps import build_maps, for_maps
+from mosaic.memory.records import StoredTurn
+from mosaic.models.chat import GivenModels
+from mosaic.nodes.remember import turn_record
+from mosaic.nodes.run import Agent
+from mosaic.nodes.warming import warm_up
+from mosaic.services.container import Services
+
+_OF_MAPS = ("agents", "rounds", "summary", "semantic_bias", "subjectivity")
+
+
+@dataclass(frozen=True)
+class Ask:
+    messages: list[BaseMessage]
+    context: Context
+    thread: str | None
+    maps: bool
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    notice: str | None
+    speaker: str | None = None
+
+
+Record = dict[str, Any]
+
+
+class Turns:
+    def __init__(self, services: Services, model: GivenModels) -> None:
+        self._services, self._limits = services, services.settings.server
+        self._builders = {
+            False: build(Agent(services)),
+            True: build_maps(Agent(Services(for_maps(services.settings), model))),
+        }
+        self._stateless = {maps: builder.compile() for maps, builder in self._builders.items()}
+        self._threads = ThreadPoolExecutor(self._limits.max_turns, "mosaic-turn")
+        self._running: Counter[str | None] = Counter()
+        self._used = False
+        self._warming = Thread(target=self._warm, name="mosaic-warm-up")
+
+    def warm_up(self) -> None:
+        self._warming.start()
+
+    def finish(self) -> None:
+        self._used = True
+        self._threads.shutdown()
+        self._warming.join()
+
+    async def run(self, ask: Ask) -> AsyncIterator[Text | Record]:
+        """The reply in pieces and then, once the turn is stored, its record."""
+        user, loop = ask.context.user_id, asyncio.get_running_loop()
+        if self._running.total() >= self._limits.max_turns:
+            raise HTTPException(429, "The server is busy. Try again in a moment.")
+        if self._running[user] >= self._limits.max_turns_a_person:
+            raise HTTPException(429, "This person has too many turns under way.")
+        self._used = True
+        self._running[user] += 1
+        pieces: asyncio.Queue[Text | None] = asyncio.Queue()
+
+        def ended(turn: asyncio.Future[Record]) -> None:
+            self._running -= Counter([user])
+            turn.exception()  # or, with the client gone, asyncio would log its text
+            pieces.put_nowait(None)
+
+        def tell(text: Text) -> None:
+            loop.call_soon_threadsafe(pieces.put_nowait, text)
+
+        turn = loop.run_in_executor(self._threads, self._take, ask, tell)
+        turn.add_done_callback(ended)
+        while piece := await pieces.get():
+            yield piece
+        yield turn.result()
+
+    def _take(self, ask: Ask, tell: Callable[[Text], object]) -> Record:
+        # The client sends the history. All that a checkpoint adds is the minds of MAPS.
+        uses_maps = ask.maps or self._services.settings.resolve_method().perspectives
+        kept = uses_maps and ask.thread and not ask.context.incognito
+        graph: Any = (self._checkpointed if kept else self._stateless)[ask.maps]
+        events = graph.stream(
+            {"messages": [RemoveMessage(REMOVE_ALL_MESSAGES), *ask.messages]},
+            {"configurable": {"thread_id": ask.thread}},
+            context=ask.context,
+            stream_mode=["messages", "values"],
+            **({"durability": "exit"} if kept else {}),
+        )
+        state: dict[str, Any] = {}
+        for mode, event in events:
+            if mode == "values":
+                state = event
+            elif isinstance(event[0], AIMessage) and event[1]["langgraph_node"] != "begin":
+                speaker = event[1].get("agent") or event[0].name
+                tell(Text(event[0].text, state.get("notice"), speaker))
+        record = {**turn_record(state), **{name: state[name] for name in _OF_MAPS if name in state}}
+        with self._services.store.session() as session:
+            stored = session.get(StoredTurn, state["turn"]["id"])
+        return record | {"turn": stored.number if stored and not ask.context.incognito else None}
+
+    @cached_property
+    def _checkpointed(self) -> dict[bool, Any]:
+        saver = self._services.store.database.checkpointer()
+        return {maps: builder.compile(saver) for maps, builder in self._builders.items()}
+
+    def _warm(self) -> None:
+        with suppress(MosaicError):  # the first turn will meet it, and say so
+            warm_up(self._services, until=lambda: self._used)
