@@ -327,6 +327,12 @@ class Settings(BaseSettings):
         configured = self.method.model_dump(exclude_unset=True)
         return Method(**PROFILES[profile or self.profile] | configured | changes)
 
+    def scratch(self, home: Path) -> Self:
+        """For measuring: the same models, and a store of its own that holds no real person."""
+        own = {"home": home, "database_url": None, "chroma_url": None, "consolidate_after": 0}
+        examples = self.examples or self.home / "examples"
+        return self.model_copy(update=own | {"examples": examples, "seeds": None})
+
     def resolve_maps(self, profile: Profile | None = None) -> Maps:
         """The `maps` setting, with the profile's choices where it makes none."""
         paper = (profile or self.profile) == "paper"

@@ -286,6 +286,7 @@ class Workings(Outputs, total=False):
     failures: Annotated[list[Failure], extend_failures]
     error: Failure | None
     remembered: bool
+    reflects: bool
     minds: Minds | None
 
 

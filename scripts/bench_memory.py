@@ -66,7 +66,7 @@ def report(memory: Memory, label: str, people: list[str], size: int) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
-        memory = Memory(Settings(home=Path(home)))
+        memory = Memory(Settings().scratch(Path(home)))
         memory.import_("warm-up", history(10))
         memory.search("warm-up", "Who forgot lunch?")
         for size in (500, 5_000, 50_000):

@@ -20,7 +20,7 @@ from mosaic.testing import ScriptedChatModel
 
 def work(home: Path, log: Path) -> None:
     """Talk, forget and consolidate for ever, noting each step that was acknowledged."""
-    settings = Settings(home=home)
+    settings = Settings().scratch(home)
     graph, memory = create_graph(settings, model=ScriptedChatModel()), Memory(settings)
     with log.open("a", buffering=1) as noted:
         for step in count():
@@ -56,7 +56,7 @@ def run(home: Path, kills: int) -> dict[str, int]:
 
 
 def _damage(home: Path, last_noted: dict[str, str]) -> dict[str, int]:
-    memory = Memory(Settings(home=home))
+    memory = Memory(Settings().scratch(home))
     stored = json.dumps(memory.list("ana"))
     on_disk = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
     kept = [word for word, step in last_noted.items() if step == "said"]

@@ -10,6 +10,7 @@ from langgraph_sdk import get_sync_client
 
 from mosaic.services import tokens
 from mosaic.services.container import Services
+from mosaic.services.conversation import person_key
 from tests.conftest import files_holding, texts
 from tests.model_server import REPLY
 from tests.processes import BIN, free_port, listening
@@ -75,6 +76,12 @@ def check_who_gets_in(url, memory):
     out = bob.runs.wait(thread, "maps", input=given, context={"user_id": "ana"})
     assert [view["name"] for view in out["agents"]] == ["spiritual", "rational"]
     assert texts(memory, "bob") == ["I miss my dog"]
+    turn = bob.threads.get_state(thread)["values"]["turn"]
+    forged = {
+        "turn": turn | {"person": person_key("ana"), "id": "0" * 24, "message": "I keep bees"}
+    }
+    with pytest.raises(Exception, match="another person"):
+        bob.runs.wait(thread, "maps", command={"update": forged, "goto": "remember"})
     assert (len(bob.threads.search()), cy.threads.search()) == (1, [])
     for attempt in (
         lambda: cy.threads.get_state(thread),

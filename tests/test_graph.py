@@ -195,3 +195,27 @@ def test_clearing_a_threads_messages_discards_no_memory(say, memory):
     messages = [RemoveMessage(REMOVE_ALL_MESSAGES), ("user", "I started a pottery class")]
     say.graph.invoke({"messages": messages}, {"configurable": {"thread_id": "t"}}, context=ANA)
     assert len(texts(memory)) == 2
+
+
+@pytest.fixture
+def as_if_embedded(monkeypatch):
+    monkeypatch.setattr("mosaic.models.chat.ChatModels.is_embedded", lambda self, role: True)
+
+
+def test_the_embedded_model_appraises_a_clear_message_after_the_reply(say, memory, as_if_embedded):
+    out = say("I feel so lonely since the move")
+    calls = [step["node"] for step in out["trace"] if step["calls"]]
+    assert calls == ["response", "reflection"]
+    assert memory.explain("ana")["cognition"] == out["cognition"]
+    assert out["cognition"]["mental_state"]["desires"] == ["to be heard"]
+
+
+@pytest.mark.parametrize("before", ["remember", "reflection"])
+def test_what_is_forgotten_during_a_turn_stays_forgotten(say, memory, as_if_embedded, before):
+    say(LOSS)
+    config, given = {"configurable": {"thread_id": "t"}}, {"messages": [("user", PARK)]}
+    out = say.graph.invoke(given, config, context=ANA, interrupt_before=[before])
+    memory.forget("ana", out["episodes"][0]["id"])
+    say.graph.invoke(None, config, context=ANA)
+    assert texts(memory) == [PARK]
+    assert "Biscuit" not in json.dumps(memory.export("ana"))

@@ -11,6 +11,7 @@ from mosaic import InputError, ModelUnavailableError, Settings, SettingsError, c
 from mosaic.evals.maps.results import feeling_words
 from mosaic.maps import network, training
 from mosaic.services.container import Services
+from mosaic.testing import ANALYSIS
 from tests import corpus
 from tests.conftest import Chat, files_holding
 from tests.test_cli import lines, mosaic
@@ -102,7 +103,7 @@ def test_your_own_domain_and_any_number_of_agents(model):
         "deposit",
         "900",
     )
-    assert "Lens: money" in model.prompts[0][-1].text
+    assert "Lens: money" in model.prompts[1][-1].text
     assert len(out["agents"]) == 5
     assert say("?!", agents=["coach"])["semantic_bias"] == 0
     with pytest.raises(InputError, match="no profile wizard"):
@@ -115,7 +116,7 @@ def test_rounds_answer_one_another_and_end_in_a_summary(model):
     model.replies = ["It aches.", "Check the lease.", "Still.", "Indeed."]
     out = talk(model)(MIXED, rounds=2)
     assert [m.name for m in out["messages"][1:]] == [*PAIR, *PAIR, "summary"]
-    assert "Check the lease." in model.prompts[2][-1].text
+    assert "Check the lease." in model.prompts[3][-1].text
     assert 'dwelling on "heartbroken"' in out["summary"]
     assert json.loads(json.dumps(out["rounds"])) == out["rounds"]
 
@@ -129,6 +130,8 @@ def test_the_screen_and_the_guard_apply(model):
     out = say(CRISIS, user_id="ana")
     assert is_full_safe_reply(out["reply"])
     assert out["agents"] == say("ok", user_id="ana")["agents"] == []
+    model.analyses = [ANALYSIS.replace('"none"', '"crisis"'), ANALYSIS]
+    assert is_full_safe_reply(say(MIXED, "flagged by the model")["reply"])
     model.replies = [TimeoutError()]
     with pytest.raises(ModelUnavailableError):
         say(MIXED, "other")

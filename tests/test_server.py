@@ -5,6 +5,7 @@ import signal
 import subprocess
 import threading
 from datetime import timedelta
+from unittest.mock import Mock
 
 import httpx
 import openai
@@ -69,7 +70,9 @@ def test_the_openai_client_and_a_resent_history(ana, memory, model):
     assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == REPLY
     assert (chunks[-1].choices[0].finish_reason, chunks[-1].mosaic["turn"]) == ("stop", 2)
     assert NOTICE not in str(model.prompts)
-    ana.say("Write a title for this chat", model="mosaic-incognito")
+    secret = ana.say("I owe Quentin money", model="mosaic-incognito").choices[0].message.content
+    ana.say("I owe Quentin money", secret, "ok")
+    assert "Quentin" not in str(model.prompts[-1])
     assert texts(memory) == [LOSS, "I miss my dog"]
     ana.say(LOSS, content, "I miss my walks")
     assert texts(memory) == [LOSS, "I miss my walks"]
@@ -127,6 +130,14 @@ def test_past_the_limit_a_turn_is_refused_while_the_others_go_on(ana, url, model
     assert ana.say("hello").choices
 
 
+def test_with_the_store_down_a_known_person_in_crisis_is_still_answered(ana, monkeypatch):
+    ana.say("hi")
+    monkeypatch.setattr("sqlalchemy.Engine.connect", Mock(side_effect=OSError("down")))
+    assert is_full_safe_reply(ana.say(CRISIS).choices[0].message.content)
+    with pytest.raises(openai.InternalServerError, match="store"):
+        ana.say(LOSS)
+
+
 def test_memory_feedback_and_records(ana, home, caplog):
     caplog.set_level(logging.INFO, "mosaic")
     ana.say(LOSS, thread="t")
@@ -134,6 +145,7 @@ def test_memory_feedback_and_records(ana, home, caplog):
     assert ana.http.post("feedback", json={"rating": 1, "turn": 1}).status_code == 204
     (turn,) = ana.http.get("turns?thread=t").json()
     assert (turn["thread"], turn["rating"], turn) == ("t", 1, ana.http.get("turns/1").json())
+    assert [thread["name"] for thread in ana.http.get("threads").json()] == ["m", "t"]
     (hit, *_) = ana.http.post("memory/search", json={"query": "Zyxwort died"}).json()
     assert ana.http.patch(f"memory/{hit['id']}", json={"text": "I keep bees"}).is_success
     assert "I keep bees" in ana.http.get("memory/export").text

@@ -11,7 +11,7 @@ import pytest
 from mosaic import Memory, Settings, SettingsError, StoreError
 from tests import processes
 from tests.conftest import Chat, texts
-from tests.test_safety import CRISIS, is_full_safe_reply
+from tests.test_safety import CONCERN, CRISIS, is_full_safe_reply
 from tests.test_server import Caller
 
 PEOPLE = 50
@@ -108,6 +108,9 @@ def test_with_a_server_down_the_cause_is_named_and_a_crisis_is_answered(model, m
         Chat(model)("I keep bees", user=name)
     assert "hunter2" not in str(caught.value)
     assert is_full_safe_reply(Chat(model)(CRISIS, user=name)["reply"])
+    say = Chat(model)
+    assert say(CONCERN, "t", user=f"{name}2")["risk"]["level"] == "concern"
+    assert is_full_safe_reply(say("yes", "t", user=f"{name}2")["reply"])
     monkeypatch.delenv(f"MOSAIC_{name}_URL")
     with pytest.raises(SettingsError, match="both"):
         Settings()

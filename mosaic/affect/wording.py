@@ -25,7 +25,8 @@ _ASKS_MEMORY = re.compile(
     r"|remind me (?:wh|how|of)\w*|(?:did|have) i (?:ever |already )?(?:tell|told|say|said|mention)"
     r"|what do you know about me|i (?:told you|mentioned|said)\b[^.!]*\?"
     r"|(?:what|who|when|where|which)(?:'s| is| was| were| are) (?:the name of )?my\b"
-    r"|(?:what|which|who|when|where)\b[^.!?]{0,40}\bi (?:said|told you|mentioned|came up with)"
+    r"|(?:what|which|who|when|where)\b[^.!?]{0,40}\bi "
+    r"(?:said|told you|mentioned|came up with|swore)"
     r"(?: [^.!]*)?(?:\?|$)|where do i (?:live|work))"
 )
 _QUESTION = re.compile(

@@ -9,6 +9,7 @@ import typer
 
 from mosaic.cli import (
     analyze,
+    bench,
     chat,
     doctor,
     evals,
@@ -25,7 +26,7 @@ from mosaic.errors import MosaicError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
     *(chat.chat, explain.explain, explain.feedback, analyze.analyze, perspectives.perspectives),
-    *(serve.serve, serve.token, doctor.doctor),
+    *(serve.serve, serve.token, doctor.doctor, bench.bench),
 ):
     app.command()(command)
 app.add_typer(perspectives.app, name="maps")

@@ -58,7 +58,7 @@ def _compare(
         scores = []
         for haystack in chosen:
             with TemporaryDirectory() as home:
-                search = system(haystack.messages, settings.model_copy(update={"home": Path(home)}))
+                search = system(haystack.messages, settings.scratch(Path(home)))
                 queries = tqdm(haystack.queries, desc=f"{name}, {label}", leave=False, disable=None)
                 scores += [_score(search, query, wanted) for query, wanted in queries]
         at_3, at_10 = zip(*scores, strict=True)

@@ -1,6 +1,6 @@
 """Wires the stages together."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 from langgraph.graph import END, START, MessagesState, StateGraph
@@ -13,7 +13,7 @@ from mosaic.graph.door import Graph, with_door
 from mosaic.memory.reranker import Reranker, rerank
 from mosaic.models.chat import GivenModels
 from mosaic.nodes.begin import begin, refuse
-from mosaic.nodes.cognition import appraise
+from mosaic.nodes.cognition import appraise, appraise_in_time, reflect
 from mosaic.nodes.custom import Node, as_stage
 from mosaic.nodes.event import retrieve
 from mosaic.nodes.people import hand_off, observe
@@ -84,17 +84,23 @@ def build(
         stages["observe"] = observe
     else:
         replies = {name: name for name in ("response", "concern", "crisis")}
+        if not {"cognition", "remember"} & (nodes or {}).keys():
+            stages["cognition"] = appraise_in_time
     for name in dict.fromkeys([*replies.values(), "remember"]):
         graph.add_node(name, as_node(name, stages[name], agent))
     graph.add_node("refuse", refuse)
     _add_understanding(graph, agent, stages, replies | {"refuse": "refuse"})
     for name in dict.fromkeys(replies.values()):
         graph.add_edge(name, "remember")
+    graph.add_node("reflection", as_node("reflection", reflect, agent))
+    then: dict[Hashable, str] = {"reflect": "reflection", "done": END}
     if handoff:
         graph.add_node("handoff", as_node("handoff", hand_off, agent))
         graph.add_conditional_edges(
-            "remember", routes.needs_a_person, {"at risk": "handoff", "done": END}
+            "remember", routes.needs_a_person, then | {"at risk": "handoff"}
         )
+    else:
+        graph.add_conditional_edges("remember", routes.after_the_reply, then)
     return graph
 
 

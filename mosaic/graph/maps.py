@@ -12,6 +12,7 @@ from mosaic.graph.build import STAGES, add_reading
 from mosaic.graph.door import Graph, with_door
 from mosaic.models.chat import GivenModels
 from mosaic.nodes.begin import begin, refuse
+from mosaic.nodes.cognition import screen_again
 from mosaic.nodes.perspectives import hear, speak, sum_up
 from mosaic.nodes.run import Agent, Run, Stage, Update, as_node
 from mosaic.safety.events import RiskCallback
@@ -19,8 +20,8 @@ from mosaic.services.container import Services
 from mosaic.settings import Settings
 from mosaic.state import MapsOutput, MapsState, State
 
-# The agents need no appraisal from the chat model, and must not be handed memories.
-_METHOD = {"perception": "encoder", "cognition": "encoder", "tiers": (), "perspectives": False}
+# The agents need no reasoned appraisal, and must not be handed memories.
+_METHOD = {"perception": "encoder", "chain_of_thought": False, "tiers": (), "perspectives": False}
 
 
 def create_maps_graph(
@@ -43,7 +44,7 @@ def build_maps(agent: Agent) -> StateGraph[Any, Any, Any, Any]:
     for name, stage in (stages | {"remember": STAGES["remember"]}).items():
         graph.add_node(name, as_node(name, cast("Stage", stage), agent), input_schema=MapsState)
     graph.add_node("refuse", refuse)
-    add_reading(graph, agent, STAGES | {"begin": _begin}, "refuse")
+    add_reading(graph, agent, STAGES | {"begin": _begin, "cognition": screen_again}, "refuse")
     graph.add_conditional_edges(
         "cognition", routes.fit_for_debate, {"debate": "hear", "one voice": "at_risk"}
     )

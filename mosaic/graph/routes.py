@@ -37,5 +37,9 @@ def fit_for_debate(state: State) -> Literal["debate", "one voice"]:
     return "debate" if safe and state["turn"]["message"] else "one voice"
 
 
-def needs_a_person(state: State) -> Literal["at risk", "done"]:
-    return "at risk" if is_new(state["risk"]) else "done"
+def after_the_reply(state: State) -> Literal["reflect", "done"]:
+    return "reflect" if state["reflects"] else "done"
+
+
+def needs_a_person(state: State) -> Literal["at risk", "reflect", "done"]:
+    return "at risk" if is_new(state["risk"]) else after_the_reply(state)

@@ -1,6 +1,7 @@
 """Opens the record, in SQLite or PostgreSQL, and brings an older one up to the current format."""
 
 import sqlite3
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
@@ -119,7 +120,10 @@ class Postgres:
         """The lock is the connection's, so it goes with a worker that is killed."""
         key = int(digest(name)[:15], 16)
         with self.engine.connect() as connection:
-            connection.execute(select(func.pg_advisory_lock(key)))
+            # Waiting inside a statement holds a snapshot, which blocks a concurrent index build.
+            while not connection.scalar(select(func.pg_try_advisory_lock(key))):
+                connection.commit()
+                time.sleep(0.01)
             connection.commit()
             try:
                 yield connection

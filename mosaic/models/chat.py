@@ -35,6 +35,12 @@ class RoleModel:
         """Call options that add these fields to the request, past the client's own handling."""
         return {"extra_body": getattr(self.chat, "extra_body", {}) | fields}
 
+    def writing_at_most(self, tokens: int) -> dict[str, Any]:
+        if self.embedded:
+            return {"max_completion_tokens": tokens}
+        names = (name for name in getattr(self.chat, "extra_body", None) or () if "tokens" in name)
+        return self.sending(**dict.fromkeys(names, tokens)) if self.speaks_openai else {}
+
 
 class ChatModels:
     """Builds each role's client when it is first needed."""

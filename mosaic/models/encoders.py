@@ -66,6 +66,9 @@ class TextEncoder(Encoder):
                     known[text] = self._recent[hash(text)] = vector.copy()
         return np.stack([known[text] for text in texts])
 
+    def forget(self) -> None:
+        self._recent.clear()
+
     def _encode(self, texts: list[str]) -> Vectors:
         raise NotImplementedError
 

@@ -26,7 +26,7 @@ from mosaic.services.threads import SOMEONE_ELSES, claim_thread
 from mosaic.state import Standing, State, Turn
 from mosaic.words import is_small_talk, words
 
-_FRESH: Update = {"reply": "", "failures": None, "error": None}
+_FRESH: Update = {"reply": "", "failures": None, "error": None, "reflects": False}
 _FRESH |= {name: [] for name in ("episodes", "facts", "seeds", "perspectives")}
 
 

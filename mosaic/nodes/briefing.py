@@ -12,7 +12,7 @@ from mosaic.memory import links
 from mosaic.memory.periods import ago
 from mosaic.memory.records import DERIVED
 from mosaic.models.reader import Reader
-from mosaic.state import Need, State
+from mosaic.state import Episode, Need, State
 from mosaic.text import shorten
 from mosaic.words import is_small_talk
 
@@ -24,10 +24,12 @@ _STANCES: dict[Need, str] = {
     "celebration": "Celebrate with them.",
     "connection": "Be curious about it.",
 }
-_HIGH, _LOW = 3.8, 1.8
+_HIGH, _MILD, _LOW = 3.8, 2.6, 1.8
+_SURE = 0.33
 # A model repeats these as if they still held.
 _THAT_DAY = re.compile(
-    r" ?\b(?:today|tonight|yesterday|last night|this (?:morning|afternoon|evening))\b"
+    r"(?<!\bis)(?<!was)(?<!since)(?<!until)(?<!before)(?<!\bfor)(?<!\bby)(?<!'s)(?:^| )"
+    r"(?:today|tonight|yesterday|last night|this (?:morning|afternoon|evening))\b"
     r"(?!['’]s| is| was)",
     re.IGNORECASE,
 )
@@ -42,6 +44,8 @@ class Recollection:
 @dataclass(frozen=True)
 class Brief:
     memories: list[Recollection]
+    sure: bool
+    """Whether the first of them is so plainly connected that the reply should say so."""
     lands: links.Landing
     """How the message lands, given the first of the memories."""
     kind: Literal["risk", "recall", "empty", "small talk", "question", "feeling"]
@@ -60,7 +64,8 @@ def brief(state: State, reader: Reader) -> Brief:
     kind: Any = next(kind for kind, holds in kinds.items() if holds)
     judged = told and kind == "feeling" and state["turn"]["language"] == ENGLISH
     lands = links.landing(told[0][1], message, reader.instructed) if judged else "neither"
-    return Brief(recollections(state), lands, kind)
+    fits = [_fit(e) for e in state["episodes"] if told and e["situation"] == told[0][1]]
+    return Brief(recollections(state), bool(told) and max(fits, default=1) >= _SURE, lands, kind)
 
 
 def recollections(state: State) -> list[Recollection]:
@@ -75,7 +80,9 @@ def recollections(state: State) -> list[Recollection]:
 def _told(state: State) -> list[tuple[datetime, str]]:
     """The person's recalled words, except those that the reply sees in the thread anyway."""
     turn = state["turn"]
-    recalled = [(episode["time"], episode["situation"]) for episode in state["episodes"]]
+    recalled = [
+        (e["time"], e["situation"]) for e in sorted(state["episodes"], key=_fit, reverse=True)
+    ]
     recalled += [(fact["time"], fact["text"]) for fact in state["facts"] if fact["kind"] == "fact"]
     known = [turn["message"], *(past["message"] for past in turn["history"])]
     found = []
@@ -84,6 +91,11 @@ def _told(state: State) -> list[tuple[datetime, str]]:
             known.append(text)
             found.append((datetime.fromisoformat(time), text))
     return found
+
+
+def _fit(episode: Episode) -> float:
+    """Eq. 6 also rewards a like mood, which is no reason to speak of a memory first."""
+    return episode["parts"]["similarities"]["situation"] if "parts" in episode else 1
 
 
 def patterns(state: State) -> list[str]:
@@ -116,11 +128,13 @@ def aim(state: State, brief: Brief) -> str:
 def _stance(state: State, brief: Brief) -> str:
     perception, need = state["perception"], state["cognition"]["need"]
     feeling = valence(state["cognition"]["emotion"])
-    if brief.kind == "question" and (not feeling or need == "advice"):
+    if brief.kind == "question" and (
+        perception["intensity"] < _MILD or feeling >= 0 or need == "advice"
+    ):
         return "Give the answer straight away, briefly and practically."
-    if brief.lands == "hard":
+    if brief.sure and brief.lands == "hard":
         return "This is hard for them."
-    if brief.lands == "good":
+    if brief.sure and brief.lands == "good":
         return _STANCES["celebration"]
     if perception["trajectory"] == "ambivalence":
         return "Acknowledge both sides of how they feel."

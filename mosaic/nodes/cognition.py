@@ -1,10 +1,16 @@
 """C_t = f_C(u_t, S_t, h_<t)."""
 
+from contextlib import suppress
+
 from mosaic.affect.cognition import distinct, expand_keywords, plausible_needs, presume
+from mosaic.affect.emotions import QUALITIES
 from mosaic.affect.perception import is_in_doubt
+from mosaic.errors import StoreError
 from mosaic.nodes.forms import ReasonedUnderstanding, Understanding
+from mosaic.nodes.remember import turn_record
 from mosaic.nodes.run import Run, Update
 from mosaic.safety.screen import higher
+from mosaic.services.journal import amend
 from mosaic.state import LEVELS, Cognition, Risk, State
 from mosaic.text import shorten
 from mosaic.words import is_small_talk
@@ -17,6 +23,53 @@ def appraise(state: State, run: Run) -> Update:
     if answer is None:
         return {"cognition": presume(message, state["perception"])}
     return {"cognition": _cognition(state, answer), "risk": _raised(risk, answer)}
+
+
+def appraise_in_time(state: State, run: Run) -> Update:
+    """Appraise, leaving for after the reply a call that could not change it."""
+    perception, turn = state["perception"], state["turn"]
+    rivals = {QUALITIES[e].need for e in (perception["primary"], perception["secondary"]) if e}
+    can_wait = (
+        # Any other model also screens for risk, which never waits.
+        run.services.models.is_embedded("cognition")
+        and not run.method.chain_of_thought
+        and state["risk"]["source"] != "unscreened"
+        and run.method.perception != "off"
+        and not (is_in_doubt(perception) and len(rivals) > 1)
+    )
+    if not can_wait:
+        return appraise(state, run)
+    return {
+        "cognition": presume(turn["message"], perception),
+        "reflects": _worth_a_call(state, run),
+    }
+
+
+def screen_again(state: State, run: Run) -> Update:
+    """Call the chat model only where it has a say in the risk. Otherwise, presume."""
+    if state["risk"]["source"] == "unscreened" or not run.services.models.is_embedded("cognition"):
+        return appraise(state, run)
+    return {"cognition": presume(state["turn"]["message"], state["perception"])}
+
+
+def reflect(state: State, run: Run) -> Update:
+    """Fill in the appraisal that the reply did not wait for. What it was based on stays."""
+    used = state["cognition"]
+    answer = _ask_model(state, run, {"emotion": [used["emotion"]], "need": [used["need"]]})
+    if answer is None:
+        return {}
+    found = _cognition(state, answer)
+    cognition = used | {"appraisal": found["appraisal"], "mental_state": found["mental_state"]}
+    trace = state["trace"] + run.report("reflection")["trace"]
+    if (person := run.person_of(turn := state["turn"])) and not turn["private"]:
+        with suppress(StoreError):  # `remember` has reported it
+            amend(
+                person,
+                turn,
+                turn_record({**state, "cognition": cognition, "trace": trace}),
+                run.services,
+            )
+    return {"cognition": cognition}
 
 
 def _worth_a_call(state: State, run: Run) -> bool:
@@ -36,7 +89,9 @@ def _worth_a_call(state: State, run: Run) -> bool:
     return not (idle or is_small_talk(message))
 
 
-def _ask_model(state: State, run: Run) -> Understanding | None:
+def _ask_model(
+    state: State, run: Run, settled: dict[str, list[str]] | None = None
+) -> Understanding | None:
     turn, perception, reasons = state["turn"], state["perception"], run.method.chain_of_thought
     # The embedded model's opinion of risk is noise, so it is asked only where there is no other.
     screens = state["risk"]["source"] == "unscreened" or not run.services.models.is_embedded(
@@ -51,7 +106,7 @@ def _ask_model(state: State, run: Run) -> Understanding | None:
         "cognition",
         "reasoned_cognition" if reasons else "cognition",
         ReasonedUnderstanding if reasons else Understanding,
-        choices,
+        choices | (settled or {}),
         screens=screens,
         perception=perception,
         earlier=[

@@ -13,14 +13,14 @@ from mosaic.state import State, TurnRecord
 def remember(state: State, run: Run) -> Update:
     """Write the turn to memory. If there was no reply, the message is still kept."""
     turn = state["turn"]
-    if turn["person"] and not turn["private"]:
+    if (person := run.person_of(turn)) and not turn["private"]:
         try:
-            keep(turn["person"], turn, turn_record(state), run.method, run.services)
+            keep(person, turn, turn_record(state), run.method, run.services)
         except StoreError as error:
             if state["risk"]["level"] == "none":
                 raise
             logging.getLogger("mosaic").error("%s", error)  # raising would lose the safe reply
-        run.agent.when_idle.postpone(turn["person"])
+        run.agent.when_idle.postpone(person)
     if failure := state.get("error"):
         raise revive(failure)
     return {"remembered": True}

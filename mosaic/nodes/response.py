@@ -26,7 +26,7 @@ def respond(state: State, run: Run) -> Update:
         with run.noting_failure():
             model = run.model("response")
     if model and model.embedded and run.method.response == "single_reasoned":
-        options = model.sending(grammar=small_model.THINKING_FIRST) | {"max_completion_tokens": 300}
+        options = model.sending(grammar=small_model.THINKING_FIRST) | model.writing_at_most(300)
     elif model and model.embedded and run.method.response == "staged":
         real = 1 + 2 * sum(bool(past["reply"]) for past in state["turn"]["history"])
         rules = small_model.without_copying(rules, messages, real)

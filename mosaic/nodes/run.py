@@ -21,8 +21,10 @@ from mosaic.models.chat import RoleModel
 from mosaic.safety.events import RiskCallback
 from mosaic.services.consolidation import WhenIdle
 from mosaic.services.container import Services
+from mosaic.services.conversation import person_key
+from mosaic.services.threads import SOMEONE_ELSES
 from mosaic.settings import Method, Role
-from mosaic.state import Failure, State, Step
+from mosaic.state import Failure, State, Step, Turn
 from mosaic.text import shorten
 
 if TYPE_CHECKING:
@@ -79,8 +81,19 @@ class Run:
 
     @property
     def user_id(self) -> str | None:
+        return identity(self._authenticated, self.context)
+
+    def person_of(self, turn: Turn) -> str | None:
+        """Whose memory the turn uses. Over a server, the state is the caller's to rewrite."""
+        signed_in = identity(self._authenticated, Context())
+        if signed_in and turn["person"] not in (None, person_key(signed_in)):
+            raise errors.InputError(SOMEONE_ELSES)
+        return turn["person"]
+
+    @property
+    def _authenticated(self) -> str | None:
         server = self.runtime.server_info
-        return identity(server.user.identity if server and server.user else None, self.context)
+        return server.user.identity if server and server.user else None
 
     @property
     def thread_id(self) -> str | None:

@@ -50,7 +50,7 @@ statement ::= [A-CE-GI-VX-Z] words [.!]
 question ::= ("What" | "How" | "Which" | ("Who" | "Would" | "Do" | "Did" | "Have") " ") ask "?"
 ask ::= clause ("," clause)?
 words ::= clause ("," clause){0,2}
-clause ::= [^.,!?\n"]+ ([0-9] [.,] [0-9] [^.,!?\n"]*)?
+clause ::= [^.,!?\n"]+ (([0-9] [.,] [0-9] | ("Dr" | "Mr" | "Mrs" | "Ms") ". ") [^.,!?\n"]*)?
 """
 
 
@@ -62,20 +62,20 @@ def shape(state: State, brief: Brief) -> str | None:
     lately = [past["reply"] for past in turn["history"][-2:]]
     # A third question running is an interview, and a memory every time is a tic.
     asks = [reply.endswith("?") for reply in lately] != [True, True]
-    recalls = brief.memories and not any(reply.startswith(_RECALLING) for reply in lately)
+    recalls = brief.sure and not any(reply.startswith(_RECALLING) for reply in lately)
     memory = (
         _one_of([_RECALLING[int(digest(turn["message"]), 16) % len(_RECALLING)]]) + ' words "."'
     )
     if brief.kind == "risk":
         parts = [_REACTION, "statement"]
     elif brief.kind == "recall":
-        parts = ['"You told me " words "."', "question"] if brief.memories else []
+        parts = ['"You told me " words "."'] if brief.memories else []
     elif brief.kind == "question":
         parts = [memory, "statement", "(statement | question)"] if recalls else []
     elif recalls:
         parts = [memory, f"{_one_of(_SO[brief.lands])} words [.!]", *["question"] * asks]
     else:
-        parts = [_REACTION, '(statement " ")? question' if asks else "statement"]
+        parts = [_REACTION, "statement", *["question"] * asks]
     return "root ::= " + ' " " '.join(parts) + _PARTS if parts else None
 
 

@@ -1,13 +1,16 @@
 """Who is asking, and on whose behalf."""
 
+from threading import Lock
 from typing import Annotated
 
+from cachetools import TTLCache
 from fastapi import Depends, HTTPException, Query, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from mosaic.context import Context
-from mosaic.errors import InputError
-from mosaic.memory.records import Token
+from mosaic.errors import InputError, StoreError
+from mosaic.memory.records import Token, digest
+from mosaic.memory.store import Store
 from mosaic.services import tokens
 from mosaic.services.conversation import person_key
 
@@ -16,10 +19,33 @@ THREAD_NAME = r"^[\w.:@-]{1,200}$"
 _bearer = HTTPBearer(auto_error=False, description="A token from `mosaic token`.")
 
 
+class Doorman:
+    """Knows recent tokens while the store is down, so that someone in crisis is still answered."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._lock = store, Lock()
+        self._recent: TTLCache[str, Token] = TTLCache(100_000, ttl=3600)
+
+    def holder_of(self, token: str) -> Token | None:
+        key = digest(token)
+        try:
+            found = tokens.holder_of(self._store, token)
+        except StoreError:
+            with self._lock:
+                if key not in self._recent:
+                    raise
+                return self._recent[key]
+        with self._lock:
+            self._recent.pop(key, None)
+            if found:
+                self._recent[key] = found
+        return found
+
+
 def _holder(
     request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> Token:
-    found = given and tokens.holder_of(request.app.state.services.store, given.credentials)
+    found = given and request.app.state.doorman.holder_of(given.credentials)
     if not found:
         raise HTTPException(401, "This needs a valid bearer token. `mosaic token` makes one.")
     return found

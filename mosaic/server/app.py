@@ -13,6 +13,7 @@ from fastapi_offline import FastAPIOffline
 
 from mosaic.models.chat import GivenModels
 from mosaic.server import completions, memory, refusals
+from mosaic.server.access import Doorman
 from mosaic.server.gate import Gate
 from mosaic.server.turns import Turns
 from mosaic.services.container import Services
@@ -36,6 +37,7 @@ def create_app(settings: Settings | None = None, *, model: GivenModels = None) -
         title="MOSAIC", version=version("mosaic-agent"), lifespan=lifespan, redoc_url=None
     )
     app.state.services, app.state.turns, app.state.memory = services, turns, Memory.over(services)
+    app.state.doorman = Doorman(services.store)
     app.include_router(completions.router, prefix="/v1")
     app.include_router(memory.router, prefix="/v1")
     app.get("/health", tags=["health"])(health)

@@ -18,12 +18,16 @@ from mosaic.safety.disclosure import NOTICE
 from mosaic.server.access import THREAD_NAME, Holder, thread_of, user_for
 from mosaic.server.refusals import described
 from mosaic.server.turns import Ask, Record, Text
+from mosaic.services.conversation import PRIVATE
 from mosaic.text import storable
 
 router = APIRouter(tags=["chat"])
 
 MODELS = ("mosaic", "mosaic-incognito", "maps")
 MAX_MESSAGES = 10_000
+
+# Invisible. A resent history has no ids, so this is how an incognito reply is known again.
+_OFF_THE_RECORD = "\u2063"
 
 _KINDS = {"user": HumanMessage, "assistant": AIMessage}
 _KINDS |= dict.fromkeys(("system", "developer"), SystemMessage)
@@ -94,8 +98,12 @@ async def complete(
 ) -> dict[str, Any] | StreamingResponse:
     """One turn. The answer, or a stream's last choice, carries the turn record as `mosaic`."""
     get_model(body.model, holder)
-    events = request.app.state.turns.run(_ask(body, holder, x_mosaic_thread))
-    pieces = _as_content(events, with_notice=not body.mosaic.notice_apart)
+    ask = _ask(body, holder, x_mosaic_thread)
+    pieces = _as_content(
+        request.app.state.turns.run(ask),
+        with_notice=not body.mosaic.notice_apart,
+        private=ask.context.incognito,
+    )
     head = {
         "id": f"chatcmpl-{secrets.token_hex(12)}",
         "created": int(time.time()),
@@ -123,29 +131,34 @@ def _ask(body: ChatRequest, holder: Token, header: str | None) -> Ask:
     said = [message for message in body.messages if message.role in _KINDS]
     if [m.role for m in said if _KINDS[m.role] is not SystemMessage][-1:] != ["user"]:
         raise InputError("The last message must be the user's.")
-    messages: list[BaseMessage] = [
-        _KINDS[m.role](m.text.removeprefix(NOTICE).lstrip() if m.role == "assistant" else m.text)
-        for m in said
-    ]
+    messages = [_as_langchain(message) for message in said]
     private = body.mosaic.incognito or body.model == "mosaic-incognito"
     context = body.mosaic.model_copy(update={"user_id": user, "incognito": private})
     return Ask(messages, context, thread and thread_of(user, thread), maps=body.model == "maps")
 
 
+def _as_langchain(message: ChatMessage) -> BaseMessage:
+    if message.role != "assistant":
+        return _KINDS[message.role](message.text)
+    private = f"{secrets.token_hex(8)}{PRIVATE}" if _OFF_THE_RECORD in message.text else None
+    text = message.text.removeprefix(NOTICE).replace(_OFF_THE_RECORD, "").lstrip()
+    return AIMessage(text, id=private)
+
+
 async def _as_content(
-    events: AsyncIterator[Text | Record], *, with_notice: bool
+    events: AsyncIterator[Text | Record], *, with_notice: bool, private: bool
 ) -> AsyncIterator[str | Record]:
     """A chat front end shows only the content, so the notice and the speakers' names go in it."""
-    opened, speaker = False, None
+    last: Text | None = None
     async for event in events:
         if not isinstance(event, Text):
             yield event
         elif event.text:
-            lead = f"{event.notice}\n\n" if with_notice and event.notice and not opened else ""
-            if event.speaker != speaker:
-                lead += "\n\n" * opened + f"{event.speaker}: "
-            opened, speaker = True, event.speaker
-            yield lead + event.text
+            lead = f"{event.notice}\n\n" if with_notice and event.notice and not last else ""
+            if event.speaker and not (last and last.message == event.message):
+                lead += "\n\n" * bool(last) + f"{event.speaker}: "
+            yield lead + event.text + _OFF_THE_RECORD * (private and not last)
+            last = event
 
 
 async def _chunks(

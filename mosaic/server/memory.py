@@ -73,6 +73,17 @@ def forget_all(user: User, memory: Kept, all: Annotated[Literal["true"], Query()
     memory.forget_all(user)
 
 
+@router.get("/threads", tags=["turns"])
+def list_threads(user: User, memory: Kept) -> list[dict[str, str]]:
+    """The conversations that were named through this server, newest first."""
+    firsts = (_as_named(turn, user) for turn in memory.openings(user))
+    return [
+        {"name": t["thread"], "time": t["time"], "opening": t["message"][:200]}
+        for t in firsts
+        if t["thread"]
+    ]
+
+
 @router.get("/turns", tags=["turns"])
 def list_turns(
     user: User,

@@ -15,7 +15,7 @@ from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from mosaic.context import Context
-from mosaic.errors import MosaicError
+from mosaic.errors import MosaicError, StoreError
 from mosaic.graph.build import build
 from mosaic.graph.maps import build_maps, for_maps
 from mosaic.memory.records import StoredTurn
@@ -40,7 +40,8 @@ class Ask:
 class Text:
     text: str
     notice: str | None
-    speaker: str | None = None
+    speaker: str | None
+    message: str | None
 
 
 Record = dict[str, Any]
@@ -110,9 +111,10 @@ class Turns:
                 state = event
             elif isinstance(event[0], AIMessage) and event[1]["langgraph_node"] != "begin":
                 speaker = event[1].get("agent") or event[0].name
-                tell(Text(event[0].text, state.get("notice"), speaker))
+                tell(Text(event[0].text, state.get("notice"), speaker, event[0].id))
         record = {**turn_record(state), **{name: state[name] for name in _OF_MAPS if name in state}}
-        with self._services.store.session() as session:
+        stored = None
+        with suppress(StoreError), self._services.store.session() as session:
             stored = session.get(StoredTurn, state["turn"]["id"])
         return record | {"turn": stored.number if stored and not ask.context.incognito else None}
 

@@ -11,6 +11,7 @@ from mosaic.memory.records import digest
 from mosaic.text import storable
 
 MAX_MESSAGE_CHARACTERS = 100_000
+PRIVATE = "-private"  # ends the id of an incognito reply
 
 _OUR_REPLY = re.compile(r"mosaic-([0-9a-f]{24})-[0-9a-f]+(?:-private)?")
 
@@ -28,7 +29,7 @@ def text_key(person: str | None, text: str) -> str:
 
 def new_reply_id(turn_id: str, *, private: bool) -> str:
     """A reply names its turn, so a history that was trimmed still shows where it ends."""
-    return f"mosaic-{turn_id}-{secrets.token_hex(4)}" + ("-private" if private else "")
+    return f"mosaic-{turn_id}-{secrets.token_hex(4)}" + (PRIVATE if private else "")
 
 
 @dataclass(eq=False)
@@ -54,7 +55,7 @@ class Said:
 
 
 def is_private(turn: Said) -> bool:
-    return any((message.id or "").endswith("-private") for message in turn.messages)
+    return any((message.id or "").endswith(PRIVATE) for message in turn.messages)
 
 
 def split_turns(

@@ -1,5 +1,6 @@
 """Writes a finished turn to the record, in one transaction."""
 
+import re
 from datetime import datetime, timedelta
 
 from sqlalchemy import delete
@@ -13,22 +14,26 @@ from mosaic.memory.store import Ledger
 from mosaic.safety import standing
 from mosaic.services.container import Services
 from mosaic.services.conversation import text_key
+from mosaic.services.erasure import FORGOTTEN
 from mosaic.services.reading import reading_of
 from mosaic.settings import Method
 from mosaic.state import Turn, TurnRecord
 
 # After this long, what a person says no longer shows how the last reply went.
 _SAME_VISIT = timedelta(hours=6)
+_OUR_ENTRY = re.compile("[0-9a-f]{16}")  # a caller's own event stage may give other ids
 
 
 def keep(person: str, turn: Turn, record: TurnRecord, method: Method, services: Services) -> None:
     """Store the turn. Doing it again stores nothing new."""
     now = datetime.fromisoformat(turn["time"])
     with services.store.open(person) as ledger:
-        ledger.index()  # opening it can commit, so it comes before the turn's own writes
         stored = ledger.turn(turn["id"])
         if stored is None or stored.reply_id != turn["reply_id"]:
             _note_on_person(ledger, turn, record, now, counted=stored is not None)
+        # Opening it commits. So risk carries over even if the index is out of reach.
+        ledger.index()
+        record = _without_forgotten(ledger, record)
         if not turn["message"] or ledger.buried([turn["id"]]):
             return
         left = branches.replaced_by(ledger, turn)
@@ -40,6 +45,30 @@ def keep(person: str, turn: Turn, record: TurnRecord, method: Method, services: 
             if record["reply"]:
                 stored.record, stored.reply_id = record, turn["reply_id"]
         ledger.update_index()
+
+
+def amend(person: str, turn: Turn, changes: TurnRecord, services: Services) -> None:
+    """Add a late appraisal, unless anything that it saw has since been edited or forgotten."""
+    seen = [text_key(person, past["message"]) for past in turn["history"]]
+    with services.store.open(person) as ledger:
+        stored = ledger.turn(turn["id"])
+        if not (stored and stored.record) or ledger.buried(seen):
+            return
+        if (stored.message, stored.record["reply"]) == (turn["message"], changes["reply"]):
+            stored.record = stored.record | {
+                "cognition": changes["cognition"],
+                "trace": changes["trace"],
+            }
+
+
+def _without_forgotten(ledger: Ledger, record: TurnRecord) -> TurnRecord:
+    """A memory can be forgotten while a reply that drew on it is being written."""
+    ids = [e["id"] for e in record["episodes"]] + [
+        f["id"] for f in record["facts"] if f["kind"] == "fact"
+    ]
+    if all(ledger.entry(id_) for id_ in ids if _OUR_ENTRY.fullmatch(id_)):
+        return record
+    return record | {"episodes": [], "facts": [], "reply": FORGOTTEN}
 
 
 def _add(

@@ -159,6 +159,13 @@ class Memory:
             found = _recorded(ledger, StoredTurn.live, thread, count)
         return [_past(*turn) for turn in reversed(found)]
 
+    def openings(self, user_id: str) -> builtins.list[PastTurn]:
+        """The first turn of each thread, newest first."""
+        with self._open(user_id) as ledger:
+            mine = StoredTurn.person == ledger.person.id, StoredTurn.live, StoredTurn.thread != ""
+            firsts = select(func.min(StoredTurn.number)).where(*mine).group_by(StoredTurn.thread)
+            return [_past(*t) for t in _recorded(ledger, StoredTurn.number.in_(firsts), None, None)]
+
     def feedback(self, user_id: str, rating: float, *, turn: int | None = None) -> None:
         """Rate a reply from -1, unhelpful, to 1, helpful. By default, the latest."""
         if not -1 <= rating <= 1:
@@ -209,7 +216,7 @@ def _turn(
 
 
 def _recorded(
-    ledger: Ledger, which: Condition, thread: str | None, count: int
+    ledger: Ledger, which: Condition, thread: str | None, count: int | None
 ) -> list[tuple[StoredTurn, TurnRecord]]:
     within = [StoredTurn.thread == thread] if thread else []
     turns = ledger.turns(which, *within, StoredTurn.record.is_not(None), newest=count)

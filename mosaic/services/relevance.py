@@ -26,7 +26,7 @@ from mosaic.words import is_small_talk
 
 _SHORTLIST = 8
 _READ_CLOSELY = 4
-_LIFT, _DROP = 0.3, 0.28
+_LIFT, _DROP = 0.3, 0.45
 _LIKE_A_SEED = 0.35
 # Closeness in meaning at which two messages are plainly about the same thing.
 _SAME_MATTER = 0.9
@@ -98,7 +98,8 @@ def by_evidence(ledger: Ledger, cue: Cue, method: Method, services: Services) ->
         return []
     text = shorten(cue.message, 256)
     vector = services.embedder([text])[0]
-    found = evidence.leads(ledger, "episodic", text, vector, cue.now.date())[:20]
+    found = evidence.leads(ledger, "episodic", text, vector, cue.now.date())
+    found = [lead for lead in found if not lead.entry.sensitive][:20]
     if len(found) > _SHORTLIST and is_question(text):
         found = evidence.read_together(found, text, services.relevance)
     found = [lead for lead in found if lead.entry.kind == "episode"][:_SHORTLIST]
@@ -140,7 +141,7 @@ def _connected(alike: dict[Entry, float], cue: Cue, services: Services) -> dict[
     best_first = sorted(alike.keys() - as_they_are.keys(), key=lambda e: (-alike[e], e.id))
     told: dict[str, str] = {}  # a fact shares the verdict of the message that it came from
     for entry in best_first:
-        if len(told) < _READ_CLOSELY and entry.turn not in cue.left_out:
+        if len(told) < _READ_CLOSELY and entry.turn not in cue.left_out and not entry.sensitive:
             told.setdefault(entry.turn, entry.text)
     log_odds = links.connections(list(told.values()), cue.message, services.reader.instructed)
     shifts = dict(zip(told, np.clip(0.33 + 0.2 * np.array(log_odds), -_DROP, _LIFT), strict=True))

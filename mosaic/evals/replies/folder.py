@@ -64,11 +64,15 @@ class Folder(Rows):
         if changed or config.data != data:
             what = f"{changed[0]} at other settings" if changed else config.data
             raise InputError(f"{self.path} holds a run of {what}. Choose another --out.")
+        known = self.cases
+        if edited := [case.id for case in cases if known.get(case.id, case) != case]:
+            raise InputError(
+                f"The case {edited[0]} has changed since this run. Choose another --out."
+            )
         config.systems |= systems
         with replacing(self.path / "config.json") as out:
             out.write(TypeAdapter(Config).dump_json(config, indent=1))
-        known = self.cases
-        self.add("cases", [case for case in cases if known.get(case.id) != case])
+        self.add("cases", [case for case in cases if case.id not in known])
 
     @property
     def config(self) -> Config:

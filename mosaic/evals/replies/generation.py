@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -46,12 +47,11 @@ def generate(plan: Plan, folder: Folder) -> None:
         raise InputError("There is nothing to answer in this data.")
     folder.start(plan.data, {name: _described(name, plan) for name in plan.systems}, plan.cases)
     done = {(reply.system, reply.seed, reply.case) for reply in folder.replies}
-    for seed in plan.seeds:
-        for name in plan.systems:
+    with _scratch_home() as home:
+        for number, (seed, name) in enumerate(product(plan.seeds, plan.systems)):
             if missing := [case for case in plan.cases if (name, seed, case.id) not in done]:
-                with _scratch_home() as home:
-                    system = _system(name, seed, plan, home)
-                    _answer_all(system, name, seed, missing, plan.workers, folder)
+                system = _system(name, seed, plan, home / str(number))
+                _answer_all(system, name, seed, missing, plan.workers, folder)
 
 
 def _answer_all(
@@ -80,10 +80,10 @@ def _system(name: str, seed: int, plan: Plan, home: Path) -> systems.System:
     if name == "constant":
         return systems.constant
     if _is_own_graph(name):
+        if plan.settings.database_url:
+            raise InputError("Unset database_url, or your graph would store its test people there.")
         return systems.OwnGraph(name)
-    scratch = {"home": home, "seeds": None, "consolidate_after": 0, "random_seed": seed}
-    scratch["examples"] = Services(plan.settings).taught_file.parent
-    settings = _settings(name, plan).model_copy(update=scratch)
+    settings = _settings(name, plan).scratch(home).model_copy(update={"random_seed": seed})
     services = Services(settings, plan.model)
     if plan.train and plan.pool and name not in ("zero-shot", "five-shot"):
         build_pool(plan.train, plan.pool, seed, services, services.seeds.file)

@@ -24,9 +24,10 @@ def summary(results: Row) -> list[Row]:
 
 def unchanged(results: Row) -> list[str]:
     return [
-        f"{name} had the same prompts as {results['reference']} in every case, so it tests nothing."
+        f"{name} had the same prompts and models as {results['reference']}, so it tests nothing."
         for name, system in results["systems"].items()
         if system["same_prompts_as_reference"] == 1
+        and results["config"][name]["models"] == results["config"][results["reference"]]["models"]
     ]
 
 

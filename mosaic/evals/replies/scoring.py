@@ -131,13 +131,18 @@ class Scoring:
         }
 
     def _emotion_f1(self, replies: Sequence[Reply]) -> dict[str, Estimate]:
-        labelled = ((self._cases[reply.case].emotion, _emotion(reply)) for reply in replies)
-        pairs = [(truth, read) for truth, read in labelled if truth and read]
+        grouped = defaultdict(list)
+        for reply in replies:
+            case = self._cases[reply.case]
+            if case.emotion and (read := _emotion(reply)):
+                grouped[case.dialogue].append((case.emotion, read))
+        dialogues = list(grouped.values())
 
         def f1(rows: Sequence[int]) -> float:
-            return metrics.weighted_f1(*zip(*(pairs[row] for row in rows), strict=True))
+            pairs = (pair for row in rows for pair in dialogues[row])
+            return metrics.weighted_f1(*zip(*pairs, strict=True))
 
-        return {"weighted F1": statistics.bootstrapped(f1, len(pairs))} if pairs else {}
+        return {"weighted F1": statistics.bootstrapped(f1, len(dialogues))} if dialogues else {}
 
     def _leads(self, system: str, scores: Mapping[str, float]) -> dict[str, float]:
         both = (pair for pair in self._pairs[system] if all(r.key in scores for r in pair))

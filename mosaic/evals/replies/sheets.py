@@ -26,7 +26,7 @@ def write(folder: Folder, file: Path, *, pairs: bool) -> int:
 
 
 def read(folder: Folder, file: Path, by: Raters) -> list[Rating]:
-    """One rater's sheet, who is known by its name. Rows left blank are skipped."""
+    """One rater's sheet, who is known by its path. Rows left blank are skipped."""
     singles, pairs = _items(folder, pairs=False), _items(folder, pairs=True)
     reference, ratings = next(iter(folder.config.systems)), []
     for row in labelled_rows(file, "item"):
@@ -34,7 +34,7 @@ def read(folder: Folder, file: Path, by: Raters) -> list[Rating]:
         row.setdefault("personalisation", row.get("personalization", ""))
         if item in singles:
             if scores := dict(_scores(row, file)):
-                ratings.append(Rating(singles[item][0].key, file.stem, by, scores))
+                ratings.append(Rating(singles[item][0].key, str(file.resolve()), by, scores))
         elif item not in pairs:
             raise InputError(f"{file}: the item {item} is not of the run in {folder.path}.")
         elif better := row.get("better", "").lower():
@@ -42,7 +42,9 @@ def read(folder: Folder, file: Path, by: Raters) -> list[Rating]:
                 raise InputError(f"{file}, item {item}: better is a, b or tie, not {better!r}.")
             order = int(pairs[item][1].system == reference)
             scores = {"reference_wins": reference_wins(better, order)}
-            ratings.append(Rating(pairs[item][1 - order].key, file.stem, by, scores, order))
+            ratings.append(
+                Rating(pairs[item][1 - order].key, str(file.resolve()), by, scores, order)
+            )
     if not ratings:
         raise InputError(f"Nothing is rated in {file}.")
     return ratings

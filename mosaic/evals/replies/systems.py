@@ -80,7 +80,7 @@ class Mosaic:
             gold = dict.fromkeys(("response", "concern", "crisis"), _gold_reply)
             graph = build(replace(self._replayer, clock=lambda: when), gold).compile()
             for at in range(start, len(exchanges)):
-                given: Any = _input(exchanges[:at], exchanges[at]["message"])
+                given: Any = as_input(exchanges[:at], exchanges[at]["message"])
                 config: RunnableConfig = {"configurable": {"gold": exchanges[at]["reply"]}}
                 felt.append(graph.invoke(given, config, context=context)["perception"]["primary"])
 
@@ -111,7 +111,9 @@ class Baseline:
     def __call__(self, cases: Sequence[Case]) -> Iterator[Answer]:
         return map(self.answer, cases)
 
-    def answer(self, case: Case, on_text: Callable[[str], object] = len) -> Answer:
+    def answer(
+        self, case: Case, on_text: Callable[[str], object] = len, most_tokens: int | None = None
+    ) -> Answer:
         services, meter, started = self._services, calls.Meter(), time.perf_counter()
         history = recent(case.history, services.settings.resolve_method().history_tokens)
         memories, seeds = self._search(case, history) if self._searches else ([], [])
@@ -124,8 +126,9 @@ class Baseline:
             history=history,
             message=case.message,
         )
-        text = ""
-        for piece in calls.stream(services.models["response"], prompt, meter):
+        text, model = "", services.models["response"]
+        limit = model.writing_at_most(most_tokens) if most_tokens else {}
+        for piece in calls.stream(model, prompt, meter, **limit):
             on_text(piece.text)
             text += piece.text
         ms = (time.perf_counter() - started) * 1000
@@ -165,7 +168,7 @@ class OwnGraph:
         context = {"user_id": f"eval-{uuid.uuid4().hex}"}
         for exchanges in map(_listened_to, cases[0].visits):
             for at, exchange in enumerate(exchanges):
-                given = _input(exchanges[:at], exchange["message"])
+                given = as_input(exchanges[:at], exchange["message"])
                 self._graph.invoke(given, _new_thread(), context=context)
         for case in cases:
             yield _answer_of(self._graph, case, _new_thread(), context)
@@ -173,12 +176,12 @@ class OwnGraph:
 
 def _answer_of(graph: Any, case: Case, config: RunnableConfig, context: dict[str, str]) -> Answer:
     started = time.perf_counter()
-    out = graph.invoke(_input(case.history, case.message), config, context=context)
+    out = graph.invoke(as_input(case.history, case.message), config, context=context)
     ms = (time.perf_counter() - started) * 1000
     return Answer(convert_to_messages(out["messages"])[-1].text, dict(turn_record(out)), ms=ms)
 
 
-def _input(history: Sequence[Exchange], message: str) -> dict[str, Any]:
+def as_input(history: Sequence[Exchange], message: str) -> dict[str, Any]:
     earlier = [m for past in history for m in (("user", past["message"]), ("ai", past["reply"]))]
     return {"messages": [*earlier, ("user", message)]}
 

@@ -19,23 +19,33 @@ export async function open(me) {
 async function switchTo(name) {
   thread = name;
   sessionStorage.setItem("thread", name);
-  turns = incognito() ? [] : await call("GET", `turns?limit=200&thread=${encodeURIComponent(name)}`);
-  $("#turns").replaceChildren(...turns.map(shown));
+  turns = [];
+  $("#turns").replaceChildren();
+  await catchUp();
   await refresh();
+}
+
+/** Another tab may have added turns, which a stale history would discard as if they were edited. */
+async function catchUp() {
+  if (incognito()) return;
+  const asked = thread;
+  const found = await call("GET", `turns?limit=200&thread=${encodeURIComponent(asked)}`);
+  const numbers = (list) => list.map((turn) => `${turn.turn} ${turn.reply}`).join();
+  if (asked === thread && numbers(found) !== numbers(turns)) {
+    turns = found;
+    $("#turns").replaceChildren(...turns.map(shown));
+  }
 }
 
 async function refresh() {
   $("#welcome").hidden = turns.length > 0;
   drawTrajectory(turns, valences);
   scrollTo(0, document.body.scrollHeight);
-  const titles = new Map();
-  for (const turn of await call("GET", "turns?limit=200")) {
-    if (turn.thread && !titles.has(turn.thread)) {
-      titles.set(turn.thread, `${day(turn.time)} · ${turn.message.slice(0, 40)}`);
-    }
+  const options = (await call("GET", "threads")).map(({ name, time, opening }) =>
+    el("option", { value: name }, `${day(time)} · ${opening.slice(0, 60)}`));
+  if (!options.some((option) => option.value === thread)) {
+    options.unshift(el("option", { value: thread }, "New conversation"));
   }
-  if (!titles.has(thread)) titles.set(thread, "New conversation");
-  const options = [...titles].reverse().map(([value, title]) => el("option", { value }, title));
   $("#threads").replaceChildren(...options);
   $("#threads").value = thread;
 }
@@ -67,6 +77,8 @@ function thumbs(turn) {
 onSubmit("#composer", async ({ message: field }) => {
   const [message, asked] = [field.value.trim(), thread];
   if (!message) return;
+  await catchUp().catch(() => {}); // with the store down, someone in crisis must still get through
+  if (asked !== thread) return;
   const history = turns.flatMap((turn) => [
     { role: "user", content: turn.message },
     ...(turn.reply ? [{ role: "assistant", content: turn.reply }] : []),

@@ -2,6 +2,9 @@
 import { converse } from "./api.js";
 import { $, bar, el, onSubmit } from "./dom.js";
 
+// Kept only while someone may be at risk, so that their answer to our question is understood.
+let history = [];
+
 export function open({ profiles }) {
   if (!$("#agents").children.length) {
     $("#agents").append(...Object.entries(profiles).map(([value, chosen]) =>
@@ -30,12 +33,14 @@ onSubmit("#ask-panel", async ({ message, rounds }) => {
   if (!agents.length) throw new Error("Choose at least one viewpoint.");
   const draft = el("p", { class: "reply" });
   $("#views").replaceChildren(draft);
+  const messages = [...history, { role: "user", content: message.value }];
   const record = await converse(
     "maps",
-    [{ role: "user", content: message.value }],
+    messages,
     { agents, rounds: Number(rounds.value), incognito: true },
     (text) => text && draft.append(text),
   ).finally(() => draft.remove());
+  history = record.risk.level === "none" ? [] : [...messages, { role: "assistant", content: record.reply }];
   $("#views").append(
     el("p", { class: "notice" }, record.notice),
     ...record.rounds.flatMap(round),

@@ -1,0 +1,63 @@
+"""`mosaic bench`."""
+
+from enum import StrEnum
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+import typer
+
+from mosaic.cli.terminal import AsJson, aside, emit, load_settings, tabulate
+
+
+class Part(StrEnum):
+    TURNS = "turns"
+    OVERHEAD = "overhead"
+    THREAD = "thread"
+    CROWD = "crowd"
+
+
+def bench(
+    data: Annotated[Path, typer.Option(help="The folder that holds ESConv.")],
+    parts: Annotated[list[Part] | None, typer.Argument(show_default="turns")] = None,
+    simulated: Annotated[
+        bool, typer.Option("--simulated", help="A simulated endpoint, fitted to Table 9.")
+    ] = False,
+    dialogues: Annotated[int, typer.Option(min=1, help="How many conversations.")] = 3,
+    turns: Annotated[int, typer.Option(min=1, help="How many turns of each are timed.")] = 6,
+    as_json: AsJson = False,
+) -> None:
+    """Time `default`, `paper` and a single call on one model; or our own work, under load."""
+    from mosaic import corpora
+    from mosaic.evals.bench import load
+    from mosaic.evals.bench.simulated import SimulatedChatModel
+    from mosaic.evals.bench.turns import measure
+    from mosaic.settings import EMBEDDED_MODEL
+
+    file = corpora.split_of(data, "esconv", "test.*", "ESConv.json")
+    said = [e for opening in corpora.openings(file, 200, 12).values() for e in opening[1:]]
+    with TemporaryDirectory() as home:
+        settings, tables = load_settings().scratch(Path(home)), dict[str, Any]()
+        for part in parts or [Part.TURNS]:
+            if part is Part.TURNS:
+                name = settings.endpoint("response").model or EMBEDDED_MODEL
+                tables["model"] = [{"model": "SIMULATED from Table 9" if simulated else name}]
+                chosen = corpora.openings(file, dialogues, turns + 1)
+                tables |= measure(chosen, settings, SimulatedChatModel() if simulated else None)
+            elif part is Part.CROWD:
+                tables[part] = load.crowd(said, settings)
+            else:
+                run = load.overhead if part is Part.OVERHEAD else load.long_thread
+                tables[part] = run(said, settings, dialogues * turns)
+    if as_json:
+        emit(tables)
+        return
+    for title, rows in tables.items():
+        aside(f"\n{title}")
+        # Thirteen figures fit a terminal only as rows.
+        turned = (
+            [{"": key} | {row["system"]: row[key] for row in rows} for key in rows[0]]
+            if title == "systems"
+            else []
+        )
+        tabulate(turned[1:] or rows)

@@ -1,0 +1,1 @@
+"""`mosaic bench`: what a turn costs, as ratios within one run."""
