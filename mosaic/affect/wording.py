@@ -30,7 +30,8 @@ _ASKS_MEMORY = re.compile(
     r"(?: [^.!]*)?(?:\?|$)|where do i (?:live|work))"
 )
 _QUESTION = re.compile(
-    r"[?？]|^(?:(?:who|what|when|where|how)s?|which|why|did|does|do|is|are|can)\b"
+    r"[?？]|^(?:(?:who|what|when|where|how)s?|which|why|does|is|are|can(?!'))\b"
+    r"|^(?:do|did) (?:you|i|we|they|he|she|it)\b"
 )
 
 

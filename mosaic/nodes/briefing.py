@@ -25,7 +25,6 @@ _STANCES: dict[Need, str] = {
     "connection": "Be curious about it.",
 }
 _HIGH, _MILD, _LOW = 3.8, 2.6, 1.8
-_SURE = 0.33
 # A model repeats these as if they still held.
 _THAT_DAY = re.compile(
     r"(?<!\bis)(?<!was)(?<!since)(?<!until)(?<!before)(?<!\bfor)(?<!\bby)(?<!'s)(?:^| )"
@@ -33,6 +32,7 @@ _THAT_DAY = re.compile(
     r"(?!['’]s| is| was)",
     re.IGNORECASE,
 )
+_TITLE = re.compile(r"\b(Dr|Mrs?|Ms|St)\.(?= [A-Z])")  # its stop would end a small model's sentence
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,6 @@ class Recollection:
 @dataclass(frozen=True)
 class Brief:
     memories: list[Recollection]
-    sure: bool
-    """Whether the first of them is so plainly connected that the reply should say so."""
     lands: links.Landing
     """How the message lands, given the first of the memories."""
     kind: Literal["risk", "recall", "empty", "small talk", "question", "feeling"]
@@ -64,8 +62,7 @@ def brief(state: State, reader: Reader) -> Brief:
     kind: Any = next(kind for kind, holds in kinds.items() if holds)
     judged = told and kind == "feeling" and state["turn"]["language"] == ENGLISH
     lands = links.landing(told[0][1], message, reader.instructed) if judged else "neither"
-    fits = [_fit(e) for e in state["episodes"] if told and e["situation"] == told[0][1]]
-    return Brief(recollections(state), bool(told) and max(fits, default=1) >= _SURE, lands, kind)
+    return Brief(recollections(state), lands, kind)
 
 
 def recollections(state: State) -> list[Recollection]:
@@ -73,7 +70,7 @@ def recollections(state: State) -> list[Recollection]:
     for then, text in _told(state):
         when = ago(then, now)
         timeless = text if when == "earlier today" else _THAT_DAY.sub("", text).strip(" ,") or text
-        found.append(Recollection(when, shorten(timeless, 90)))
+        found.append(Recollection(when, shorten(_TITLE.sub(r"\1", timeless), 90)))
     return found
 
 
@@ -132,9 +129,9 @@ def _stance(state: State, brief: Brief) -> str:
         perception["intensity"] < _MILD or feeling >= 0 or need == "advice"
     ):
         return "Give the answer straight away, briefly and practically."
-    if brief.sure and brief.lands == "hard":
+    if brief.lands == "hard":
         return "This is hard for them."
-    if brief.sure and brief.lands == "good":
+    if brief.lands == "good":
         return _STANCES["celebration"]
     if perception["trajectory"] == "ambivalence":
         return "Acknowledge both sides of how they feel."

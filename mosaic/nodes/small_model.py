@@ -30,7 +30,7 @@ notes ::= "Perception: " step "Cognition: " step "Retrieval: " step "Response: "
 step ::= [^.\n<]+ ". "
 """
 
-_RECALLING = ("I remember ", "You told me ", "I remember you said ", "You mentioned ")
+_RECALLING = ("I remember ", "You told me ", "I remember you said ", "I remember you telling me ")
 # Left to itself it finds a bright side in anything, so the turn to the present is begun for it.
 _SO: dict[Landing, tuple[str, ...]] = {
     "hard": (
@@ -40,17 +40,18 @@ _SO: dict[Landing, tuple[str, ...]] = {
         "So it must be tough ",
     ),
     "good": ("So ",),
-    "neither": ("So ", "Now ", "That "),
+    "neither": ("So ", "And now "),
 }
+_STANDING_BY = ("It's okay ", "It makes sense ", "You don't have to ", "You deserve ")
 # Kept from "I", "My" and "You", it reacts, and does not apologise, pose or say it all back.
 _REACTION = "[A-HJ-LN-X] words [.!]"
 # A statement cannot open like a question, or the model asks one and cannot find its end.
 _PARTS = r"""
 statement ::= [A-CE-GI-VX-Z] words [.!]
-question ::= ("What" | "How" | "Which" | ("Who" | "Would" | "Do" | "Did" | "Have") " ") ask "?"
-ask ::= clause ("," clause)?
+question ::= asking clause ("," clause)? "?"
+asking ::= "What" | "How are " | "How do " | "Which " | "Would " | "Do you " | "Have you "
 words ::= clause ("," clause){0,2}
-clause ::= [^.,!?\n"]+ (([0-9] [.,] [0-9] | ("Dr" | "Mr" | "Mrs" | "Ms") ". ") [^.,!?\n"]*)?
+clause ::= [^.,!?\n"]+ ([0-9] [.,] [0-9] [^.,!?\n"]*)?
 """
 
 
@@ -62,7 +63,7 @@ def shape(state: State, brief: Brief) -> str | None:
     lately = [past["reply"] for past in turn["history"][-2:]]
     # A third question running is an interview, and a memory every time is a tic.
     asks = [reply.endswith("?") for reply in lately] != [True, True]
-    recalls = brief.sure and not any(reply.startswith(_RECALLING) for reply in lately)
+    recalls = brief.memories and not any(reply.startswith(_RECALLING) for reply in lately)
     memory = (
         _one_of([_RECALLING[int(digest(turn["message"]), 16) % len(_RECALLING)]]) + ' words "."'
     )
@@ -73,7 +74,10 @@ def shape(state: State, brief: Brief) -> str | None:
     elif brief.kind == "question":
         parts = [memory, "statement", "(statement | question)"] if recalls else []
     elif recalls:
-        parts = [memory, f"{_one_of(_SO[brief.lands])} words [.!]", *["question"] * asks]
+        parts = [memory, f"{_one_of(_SO[brief.lands])} words [.!]"]
+        parts += [f'{_one_of(_STANDING_BY)} words "."'] * (brief.lands == "hard") + [
+            "question"
+        ] * asks
     else:
         parts = [_REACTION, "statement", *["question"] * asks]
     return "root ::= " + ' " " '.join(parts) + _PARTS if parts else None

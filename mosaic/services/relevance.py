@@ -32,7 +32,7 @@ _LIKE_A_SEED = 0.35
 _SAME_MATTER = 0.9
 # How far behind the closest memory another may be, and still be worth raising.
 _NEAR_THE_BEST = 0.15
-_OUT_OF_TUNE, _SPOILS_GOOD_NEWS = 0.03, 0.36
+_OUT_OF_TUNE, _BESIDE_THE_QUESTION, _SPOILS_GOOD_NEWS = 0.03, 0.2, 0.33
 
 
 @dataclass(frozen=True)
@@ -111,12 +111,12 @@ def by_evidence(ledger: Ledger, cue: Cue, method: Method, services: Services) ->
 
     # A second, larger encoder judges the shortlist, so the floor holds for any embedding model.
     meanings = services.reader.meaning([text, *(entry.text for entry in nominated)])
+    cosines = dict(zip(nominated, (meanings[1:] @ meanings[0]).tolist(), strict=True))
     alike = {
-        entry: float(cosine) + 0.3 * shared_words.get(entry.id, 0.0)
-        for entry, cosine in zip(nominated, meanings[1:] @ meanings[0], strict=True)
+        entry: cosine + 0.3 * shared_words.get(entry.id, 0) for entry, cosine in cosines.items()
     }
     closeness: dict[Entry, float] = {}
-    for entry, close in _connected(alike, cue, services).items():
+    for entry, close in _connected(alike, cosines, cue, services).items():
         if close >= method.min_relevance:
             for current in _speakable(ledger, [entry], cue, services):
                 if close >= method.min_relevance + _reluctance(cue, entry):
@@ -130,7 +130,9 @@ def by_evidence(ledger: Ledger, cue: Cue, method: Method, services: Services) ->
     ]
 
 
-def _connected(alike: dict[Entry, float], cue: Cue, services: Services) -> dict[Entry, float]:
+def _connected(
+    alike: dict[Entry, float], cosines: dict[Entry, float], cue: Cue, services: Services
+) -> dict[Entry, float]:
     """The likeliest few are read together with the message, which moves them up or down.
 
     Likeness alone is fooled by a shared word, and misses what takes a step of reasoning.
@@ -144,9 +146,12 @@ def _connected(alike: dict[Entry, float], cue: Cue, services: Services) -> dict[
         if len(told) < _READ_CLOSELY and entry.turn not in cue.left_out and not entry.sensitive:
             told.setdefault(entry.turn, entry.text)
     log_odds = links.connections(list(told.values()), cue.message, services.reader.instructed)
-    shifts = dict(zip(told, np.clip(0.33 + 0.2 * np.array(log_odds), -_DROP, _LIFT), strict=True))
+    benefit = 0.45 if asks_what_we_remember(cue.message) else 0.29
+    shifts = dict(
+        zip(told, np.clip(benefit + 0.2 * np.array(log_odds), -_DROP, _LIFT), strict=True)
+    )
     return as_they_are | {
-        entry: alike[entry] + float(shifts[entry.turn])
+        entry: cosines[entry] + float(shifts[entry.turn])
         for entry in best_first
         if entry.turn in told
     }
@@ -168,6 +173,8 @@ def _reluctance(cue: Cue, entry: Entry) -> float:
         return 0.0
     if valence(cue.emotion) > 0 and QUALITIES[entry.emotion].need == "comfort":
         return _SPOILS_GOOD_NEWS
+    if is_question(cue.message) and valence(entry.emotion) < 0:
+        return _BESIDE_THE_QUESTION
     return _OUT_OF_TUNE if cue.emotion == "neutral" or opposed(cue.emotion, entry.emotion) else 0.0
 
 
