@@ -33,12 +33,7 @@ step ::= [^.\n<]+ ". "
 _RECALLING = ("I remember ", "You told me ", "I remember you said ", "I remember you telling me ")
 # Left to itself it finds a bright side in anything, so the turn to the present is begun for it.
 _SO: dict[Landing, tuple[str, ...]] = {
-    "hard": (
-        "So it can't be easy ",
-        "So no wonder ",
-        "So it must be hard ",
-        "So it must be tough ",
-    ),
+    "hard": ("So it can't be easy to ", "So no wonder ", "So it must be hard to "),
     "good": ("So ",),
     "neither": ("So ", "And now "),
 }
