@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: chat test check studio heads docs pins
+.PHONY: chat serve test check studio heads docs pins
 
 chat: $(READY)
 	@$(BIN)/mosaic chat $(ARGS)
+
+serve: $(READY)
+	@$(BIN)/mosaic serve $(ARGS)
 
 test: $(READY)
 	$(BIN)/pytest $(ARGS)
