@@ -199,3 +199,26 @@ def test_memory_is_consolidated_when_the_person_goes_quiet(model, memory):
         if thread.name == "mosaic-idle":
             thread.join(30)
     assert texts(memory) == [LOSS]
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["remember that trip of mine? what did you think", "what was the name I came up with?"],
+)
+def test_a_question_about_what_was_never_told_is_known_for_one(say, model, question):
+    say(question)
+    assert "say that you don't know" in model.prompts[-1][-1].text
+
+
+@pytest.mark.parametrize(
+    ("earlier", "now", "aim"),
+    [
+        ("I'm three months sober", "The office party is a wine tasting", "This is hard for them."),
+        ("I have a final interview at the zoo, my dream job", "They said yes!", "Celebrate"),
+    ],
+)
+def test_a_link_with_no_word_in_common_is_found_and_sets_the_tone(say, model, earlier, now, aim):
+    say(earlier)
+    say("I repainted the shed")
+    assert recalled(say(now))[0] == earlier
+    assert aim in model.prompts[-1][-1].text

@@ -21,6 +21,7 @@ _ASKS_ADVICE = re.compile(
     r"|help me|(?:can|could) you (?:help|suggest|recommend|give|explain)|what to do)"
 )
 _ASKS_MEMORY = re.compile(
+    r"(?:^|[.!?] )remember (?:that|the|when|what|how|my)\b.*\?|"
     r"\b(?:(?:you|u) (?:still )?(?:remember|recall)|do you know (?:my|what my|who my|where i)"
     r"|remind me (?:wh|how|of)\w*|(?:did|have) i (?:ever |already )?(?:tell|told|say|said|mention)"
     r"|what do you know about me|i (?:told you|mentioned|said)\b[^.!]*\?"

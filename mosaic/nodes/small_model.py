@@ -31,6 +31,7 @@ step ::= [^.\n<]+ ". "
 """
 
 _RECALLING = ("I remember ", "You told me ", "I remember you said ", "I remember you telling me ")
+_TOLD, _NOT_TOLD, _TELL_ME = "You told me ", "I don't think you've told me ", "I'd like to hear "
 # Left to itself it finds a bright side in anything, so the turn to the present is begun for it.
 _SO: dict[Landing, tuple[str, ...]] = {
     "hard": ("So it can't be easy to ", "So no wonder ", "So it must be hard to "),
@@ -59,27 +60,27 @@ def shape(state: State, brief: Brief) -> str | None:
     # A third question running is an interview, and a memory every time is a tic.
     asks = [reply.endswith("?") for reply in lately] != [True, True]
     recalls = brief.memories and not any(reply.startswith(_RECALLING) for reply in lately)
-    memory = (
-        _one_of([_RECALLING[int(digest(turn["message"]), 16) % len(_RECALLING)]]) + ' words "."'
-    )
+    opener = _RECALLING[int(digest(turn["message"]), 16) % len(_RECALLING)]
+    memory, question = _begun(opener), ["question"] * asks
     if brief.kind == "risk":
         parts = [_REACTION, "statement"]
-    elif brief.kind == "recall":
-        parts = ['"You told me " words "."'] if brief.memories else []
+    elif brief.kind == "recall" and brief.memories:
+        parts = [_begun(_TOLD)]
+    elif brief.kind == "recall":  # only the thread can hold the answer
+        parts = [_begun(_NOT_TOLD, _TOLD)] if lately else [_begun(_NOT_TOLD), _begun(_TELL_ME)]
     elif brief.kind == "question":
         parts = [memory, "statement", "(statement | question)"] if recalls else []
+    elif recalls and brief.lands == "hard":
+        parts = [memory, _begun(*_SO["hard"]), _begun(*_STANDING_BY), *question]
     elif recalls:
-        parts = [memory, f"{_one_of(_SO[brief.lands])} words [.!]"]
-        parts += [f'{_one_of(_STANDING_BY)} words "."'] * (brief.lands == "hard") + [
-            "question"
-        ] * asks
+        parts = [memory, _begun(*_SO[brief.lands]), *question]
     else:
-        parts = [_REACTION, "statement", *["question"] * asks]
+        parts = [_REACTION, "statement", *question]
     return "root ::= " + ' " " '.join(parts) + _PARTS if parts else None
 
 
-def _one_of(starts: Sequence[str]) -> str:
-    return f"({' | '.join(map(json.dumps, starts))})"
+def _begun(*starts: str) -> str:
+    return f"({' | '.join(map(json.dumps, starts))}) words [.!]"
 
 
 def without_copying(rules: Rules, prompt: Sequence[BaseMessage], real: int) -> Rules:
