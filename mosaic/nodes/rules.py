@@ -20,7 +20,8 @@ from mosaic.words import stems
 _LISTENING = "I'm listening. Tell me more, if you'd like to."
 _NEVER_TOLD = "I don't think you've told me that. I'd like to hear it, if you want to share."
 _CLAIMS_MEMORY = re.compile(
-    r"^you told me\b|\b(?:i (?:do )?(?:remember|recall)\b|last time we|you(?:'ve)? (?:told me|mentioned|said)"
+    r"^you told me\b|"
+    r"\b(?:i (?:do )?(?:remember|recall)\b|last time we|you(?:'ve)? (?:told me|mentioned|said)"
     r"\b.*\b(?:before|earlier|last \w+|yesterday))"
 )
 _FORCED_CHEER = re.compile(

@@ -42,7 +42,7 @@ async function refresh() {
   drawTrajectory(turns, valences);
   scrollTo(0, document.body.scrollHeight);
   const options = (await call("GET", "threads")).map(({ name, time, opening }) =>
-    el("option", { value: name }, `${day(time)} · ${opening.slice(0, 60)}`));
+    el("option", { value: name }, `${day(time)} · ${opening}`));
   if (!options.some((option) => option.value === thread)) {
     options.unshift(el("option", { value: thread }, "New conversation"));
   }

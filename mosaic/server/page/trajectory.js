@@ -1,7 +1,7 @@
 // How the person has felt over the conversation: pleasant above the line, painful below.
 import { $, el, svg } from "./dom.js";
 
-const [HEIGHT, MARGIN, LABEL_WIDTH] = [104, 44, 88];
+const [HEIGHT, MARGIN, LABEL_WIDTH] = [104, 58, 96];
 
 export function drawTrajectory(turns, valences) {
   const figure = $("#trajectory");
