@@ -54,10 +54,10 @@ def bench(
         return
     for title, rows in tables.items():
         aside(f"\n{title}")
-        # Thirteen figures fit a terminal only as rows.
-        turned = (
-            [{"": key} | {row["system"]: row[key] for row in rows} for key in rows[0]]
-            if title == "systems"
-            else []
-        )
-        tabulate(turned[1:] or rows)
+        tabulate(_sideways(rows) if title == "systems" else rows)
+
+
+def _sideways(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A column for each system, since its figures are too many for one line."""
+    names = [name for name in rows[0] if name != "system"]
+    return [{"": name} | {row["system"]: row[name] for row in rows} for name in names]

@@ -1,16 +1,10 @@
 """C_t = f_C(u_t, S_t, h_<t)."""
 
-from contextlib import suppress
-
 from mosaic.affect.cognition import distinct, expand_keywords, plausible_needs, presume
-from mosaic.affect.emotions import QUALITIES
 from mosaic.affect.perception import is_in_doubt
-from mosaic.errors import StoreError
 from mosaic.nodes.forms import ReasonedUnderstanding, Understanding
-from mosaic.nodes.remember import turn_record
 from mosaic.nodes.run import Run, Update
 from mosaic.safety.screen import higher
-from mosaic.services.journal import amend
 from mosaic.state import LEVELS, Cognition, Risk, State
 from mosaic.text import shorten
 from mosaic.words import is_small_talk
@@ -18,61 +12,28 @@ from mosaic.words import is_small_talk
 
 def appraise(state: State, run: Run) -> Update:
     """Work out why they feel it and what they need, and raise the risk if the model sees more."""
-    message, risk = state["turn"]["message"], state["risk"]
-    answer = _ask_model(state, run) if _worth_a_call(state, run) else None
+    answer = ask_model(state, run) if worth_a_call(state, run) else None
     if answer is None:
-        return {"cognition": presume(message, state["perception"])}
-    return {"cognition": _cognition(state, answer), "risk": _raised(risk, answer)}
-
-
-def appraise_in_time(state: State, run: Run) -> Update:
-    """Appraise, leaving for after the reply a call that could not change it."""
-    perception, turn = state["perception"], state["turn"]
-    rivals = {QUALITIES[e].need for e in (perception["primary"], perception["secondary"]) if e}
-    can_wait = (
-        # Any other model also screens for risk, which never waits.
-        run.services.models.is_embedded("cognition")
-        and not run.method.chain_of_thought
-        and state["risk"]["source"] != "unscreened"
-        and run.method.perception != "off"
-        and not (is_in_doubt(perception) and len(rivals) > 1)
-    )
-    if not can_wait:
-        return appraise(state, run)
-    return {
-        "cognition": presume(turn["message"], perception),
-        "reflects": _worth_a_call(state, run),
-    }
+        return presumed(state)
+    return {"cognition": cognition_of(state, answer), "risk": _raised(state["risk"], answer)}
 
 
 def screen_again(state: State, run: Run) -> Update:
-    """Call the chat model only where it has a say in the risk. Otherwise, presume."""
-    if state["risk"]["source"] == "unscreened" or not run.services.models.is_embedded("cognition"):
-        return appraise(state, run)
+    """Call the chat model only where it has a say in the risk."""
+    return appraise(state, run) if screens(state, run) else presumed(state)
+
+
+def presumed(state: State) -> Update:
     return {"cognition": presume(state["turn"]["message"], state["perception"])}
 
 
-def reflect(state: State, run: Run) -> Update:
-    """Fill in the appraisal that the reply did not wait for. What it was based on stays."""
-    used = state["cognition"]
-    answer = _ask_model(state, run, {"emotion": [used["emotion"]], "need": [used["need"]]})
-    if answer is None:
-        return {}
-    found = _cognition(state, answer)
-    cognition = used | {"appraisal": found["appraisal"], "mental_state": found["mental_state"]}
-    trace = state["trace"] + run.report("reflection")["trace"]
-    if (person := run.person_of(turn := state["turn"])) and not turn["private"]:
-        with suppress(StoreError):  # `remember` has reported it
-            amend(
-                person,
-                turn,
-                turn_record({**state, "cognition": cognition, "trace": trace}),
-                run.services,
-            )
-    return {"cognition": cognition}
+def screens(state: State, run: Run) -> bool:
+    """The embedded model's opinion of risk is noise, so it is asked only as a last resort."""
+    unscreened = state["risk"]["source"] == "unscreened"
+    return unscreened or not run.services.models.is_embedded("cognition")
 
 
-def _worth_a_call(state: State, run: Run) -> bool:
+def worth_a_call(state: State, run: Run) -> bool:
     message, risk = state["turn"]["message"], state["risk"]
     if not message or risk["level"] == "crisis":
         return False
@@ -83,21 +44,15 @@ def _worth_a_call(state: State, run: Run) -> bool:
     if run.method.chain_of_thought or run.method.perception == "off":
         return True
     # With no feeling to appraise, only a model that can screen for risk has anything to add.
-    idle = state["perception"]["primary"] == "neutral" and run.services.models.is_embedded(
-        "cognition"
-    )
+    idle = state["perception"]["primary"] == "neutral" and not screens(state, run)
     return not (idle or is_small_talk(message))
 
 
-def _ask_model(
+def ask_model(
     state: State, run: Run, settled: dict[str, list[str]] | None = None
 ) -> Understanding | None:
     turn, perception, reasons = state["turn"], state["perception"], run.method.chain_of_thought
-    # The embedded model's opinion of risk is noise, so it is asked only where there is no other.
-    screens = state["risk"]["source"] == "unscreened" or not run.services.models.is_embedded(
-        "cognition"
-    )
-    choices: dict[str, list[str]] = {"risk": list(LEVELS) if screens else []}
+    choices: dict[str, list[str]] = {"risk": list(LEVELS) if screens(state, run) else []}
     if not reasons and run.method.perception != "off":
         rival = perception["secondary"] if is_in_doubt(perception) else None
         choices["emotion"] = [perception["primary"], *([rival] if rival else [])]
@@ -107,7 +62,7 @@ def _ask_model(
         "reasoned_cognition" if reasons else "cognition",
         ReasonedUnderstanding if reasons else Understanding,
         choices | (settled or {}),
-        screens=screens,
+        screens=screens(state, run),
         perception=perception,
         earlier=[
             shorten(past["message"], 40) for past in turn["history"][-(3 if reasons else 1) :]
@@ -116,7 +71,7 @@ def _ask_model(
     )
 
 
-def _cognition(state: State, answer: Understanding) -> Cognition:
+def cognition_of(state: State, answer: Understanding) -> Cognition:
     keywords = expand_keywords(state["turn"]["message"], state["perception"], answer.need)
     if isinstance(answer, ReasonedUnderstanding):
         keywords = {

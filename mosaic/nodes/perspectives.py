@@ -6,6 +6,7 @@ from itertools import combinations
 from statistics import mean
 
 from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.runnables.config import merge_configs
 
 from mosaic.errors import ModelError
 from mosaic.language import ENGLISH, NAMES
@@ -105,9 +106,7 @@ def answer(
     guard = GuardedChatModel(
         inner=model, rules=replace(rules, most_sentences=_MOST_SENTENCES), meter=run.meter
     )
-    reply = guard.invoke(
-        prompt, run.config | {"metadata": {**run.config.get("metadata", {}), "agent": view["name"]}}
-    )
+    reply = guard.invoke(prompt, merge_configs(run.config, {"metadata": {"agent": view["name"]}}))
     reply.name = view["name"]
     return reply
 
@@ -118,10 +117,8 @@ def _agents(run: Run) -> list[str]:
 
 def _minds(state: State) -> Mapping[str, Mind]:
     """What the agents hold, unless it came from a message that was forgotten or private."""
-    held, in_view = (
-        state.get("minds"),
-        (_mark(past["message"]) for past in state["turn"]["history"]),
-    )
+    held = state.get("minds")
+    in_view = {_mark(past["message"]) for past in state["turn"]["history"]}
     return held["agents"] if held and held["after"] in in_view else {}
 
 

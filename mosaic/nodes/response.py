@@ -68,6 +68,7 @@ def _prompt(state: State, brief: briefing.Brief, run: Run) -> list[BaseMessage]:
             history=turn["history"],
             message=run.fit(turn["message"]),
         )
+    unaimed = method.cognition == "off" and brief.kind == "feeling"
     name = "reasoned_response" if method.chain_of_thought else "response"
     return run.services.prompts.render(
         name if turn["language"] == ENGLISH else "other_language_response",
@@ -84,7 +85,5 @@ def _prompt(state: State, brief: briefing.Brief, run: Run) -> list[BaseMessage]:
         seeds=state["seeds"],
         memories=brief.memories,
         patterns=briefing.patterns(state),
-        aim=briefing.aim(state, brief)
-        if method.cognition != "off" or brief.kind != "feeling"
-        else "",
+        aim="" if unaimed else briefing.aim(state, brief),
     )

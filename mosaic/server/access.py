@@ -45,7 +45,8 @@ class Doorman:
 def _holder(
     request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> Token:
-    found = given and request.app.state.doorman.holder_of(given.credentials)
+    doorman: Doorman = request.app.state.doorman
+    found = given and doorman.holder_of(given.credentials)
     if not found:
         raise HTTPException(401, "This needs a valid bearer token. `mosaic token` makes one.")
     return found

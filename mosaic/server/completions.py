@@ -3,7 +3,7 @@
 import json
 import secrets
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Header, Request
@@ -29,7 +29,7 @@ MAX_MESSAGES = 10_000
 # Invisible. A resent history has no ids, so this is how an incognito reply is known again.
 _OFF_THE_RECORD = "\u2063"
 
-_KINDS = {"user": HumanMessage, "assistant": AIMessage}
+_KINDS: dict[str, Callable[[str], BaseMessage]] = {"user": HumanMessage, "assistant": AIMessage}
 _KINDS |= dict.fromkeys(("system", "developer"), SystemMessage)
 
 

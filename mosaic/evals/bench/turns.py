@@ -28,7 +28,8 @@ def measure(
     dialogues: Mapping[str, Sequence[Exchange]], settings: Settings, model: GivenModels
 ) -> dict[str, list[Row]]:
     """A dialogue's first turn fills each system's prompt cache, and is not counted."""
-    services, times = Services(settings, model), defaultdict(list)
+    services = Services(settings, model)
+    times: dict[str, list[Timed]] = defaultdict(list)
     graphs = {
         p: create_graph(settings.model_copy(update={"profile": p}), model=model) for p in PROFILES
     }
@@ -81,13 +82,13 @@ def _figures(turns: Sequence[Timed]) -> Row:
 
 
 def _stages(system: str, turns: Sequence[Timed]) -> Iterator[Row]:
-    by_stage = defaultdict(list)
+    by_stage: dict[str, list[Any]] = defaultdict(list)
     for step in (step for turn in turns for step in turn.trace):
         by_stage[step["node"]].append(step)
     for stage, steps in by_stage.items():
         means = {
             k: sum(s[k] for s in steps) / len(turns) for k in ("ms", "tokens_in", "tokens_out")
-        }  # type: ignore[literal-required]
+        }
         yield {"system": system, "stage": stage, "turns": len(steps), **means}
 
 

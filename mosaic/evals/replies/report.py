@@ -84,7 +84,7 @@ def _details(name: str, system: Row) -> Iterator[Section]:
         note = "Means a turn. Times hold only for a run with one worker."
         yield Section(f"{name}: time and tokens", [note], system["cost"])
     if system["dimensions"]:
-        note = "Utility is Spearman's ρ between similarity and rated empathy."
+        note = "Utility is Spearman's ρ between similarity and rated empathy, over turns."
         yield Section(f"{name}: the dimensions of recall", [note], system["dimensions"])
     if found := system["congruence"]:
         shares = {
