@@ -81,7 +81,7 @@ def json_items(file: Path) -> list[Any]:
 def labelled_rows(file: Path, *needed: str) -> list[dict[str, str]]:
     """A table as a spreadsheet saves it: any separator, letter case, blank rows or title."""
     with reading(file):
-        lines = file.read_text(encoding="utf-8-sig").splitlines(keepends=True)
+        lines = file.read_text(encoding="utf-8-sig").replace("\xa0", " ").splitlines(keepends=True)
         for start, header in enumerate(lines[:20]):
             for separator in "\t,;|":
                 names = [
@@ -102,8 +102,10 @@ def _rows(
     for number, cells in enumerate(table, start=first):
         row = dict(zip(names, map(str.strip, cells), strict=False))
         if any(row.values()):
-            if any(cells[len(names) :]) or not all(row.get(name) for name in needed):
-                raise InputError(f"Row {number} does not have the header's columns.")
+            if any(cells[len(names) :]):
+                raise InputError(f"Row {number} has more columns than the header.")
+            if empty := [name for name in needed if not row.get(name)]:
+                raise InputError(f"Row {number} has no {empty[0]}.")
             rows.append(row)
     if not rows:
         raise InputError("There are no rows under the header.")
