@@ -68,7 +68,11 @@ def test_the_protocol(data, model, home):
     folder = run(data, model, ["default"])
     assert {case.gold for case in folder.cases.values()} == {corpus.LAST}
     assert "HIDDEN" not in str(model.prompts)
-    (prompt,) = (p for p in model.prompts if "I miss my cat a lot" in p[-1].text and len(p) > 5)
+    (prompt,) = (
+        p
+        for p in model.prompts
+        if "I miss my cat a lot" in p[-1].text and len(p) == 4 and "JSON" not in p[0].text
+    )
     assert prompt[-2].text == "Oh no, I'm sorry. How old?"
     assert "chess" not in str(prompt)
     assert all(len(reply.answer.felt_before) == 1 for reply in folder.replies)

@@ -30,8 +30,8 @@ def respond(state: State, run: Run) -> Update:
     elif model and model.embedded and run.method.response == "staged":
         real = 1 + 2 * sum(bool(past["reply"]) for past in state["turn"]["history"])
         rules = small_model.without_copying(rules, messages, real)
-        if not run.method.chain_of_thought and (grammar := small_model.shape(state, brief)):
-            options = model.sending(grammar=grammar)
+        if not run.method.chain_of_thought:
+            options = model.sending(**small_model.steering(state, brief))
     try:
         if run.meter.error and not rules.survives_failure:
             raise run.meter.error

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from langchain_core.messages import BaseMessage
 
@@ -12,11 +13,14 @@ from mosaic.memory.links import Landing
 from mosaic.memory.records import digest
 from mosaic.nodes.briefing import Brief
 from mosaic.safety.guard import Rules
+from mosaic.settings import ROLES
 from mosaic.state import State
 from mosaic.text import plain, sentences
 from mosaic.words import stems, words
 
-_PROMPT_TALK = re.compile(r"\b(?:they (?:now say|told you)|the user|as an ai)\b|^\W*\d\W*$|:\s*$")
+_PROMPT_TALK = re.compile(
+    r"\b(?:they (?:now say|told you)|the user|as an ai)\b|[][]|^\W*\d\W*$|:\s*$"
+)
 # It is shown what they said and never what it answered, so it cannot know what "we" discussed.
 _SHARED_PAST = re.compile(
     r"\b(?:remember (?:when|how|what) (?:we|i)|we (?:talked|discussed|spoke))\b"
@@ -24,6 +28,8 @@ _SHARED_PAST = re.compile(
 _SAME = 0.7
 _MOST_SENTENCES = 4
 
+# The prompt with memories opens differently, so it is cached in a slot that is otherwise idle.
+RECALLING_SLOT: dict[str, Any] = {"id_slot": ROLES.index("event")}
 THINKING_FIRST = r"""
 root ::= "<think>" notes "</think>" [^<]+
 notes ::= "Perception: " step "Cognition: " step "Retrieval: " step "Response: " step
@@ -51,8 +57,14 @@ clause ::= [^.,!?\n"]+ ([0-9] [.,] [0-9] [^.,!?\n"]*)?
 """
 
 
-def shape(state: State, brief: Brief) -> str | None:
-    """A grammar for the reply. Plain answers and small talk keep their own form."""
+def steering(state: State, brief: Brief) -> dict[str, Any]:
+    """What to add to the engine's request."""
+    grammar = _shape(state, brief)
+    return (RECALLING_SLOT if brief.memories else {}) | ({"grammar": grammar} if grammar else {})
+
+
+def _shape(state: State, brief: Brief) -> str | None:
+    """A grammar for a reply that must use a memory, own up to none, or meet a risk."""
     turn = state["turn"]
     if turn["language"] != ENGLISH or brief.kind in ("empty", "small talk"):
         return None
@@ -75,7 +87,7 @@ def shape(state: State, brief: Brief) -> str | None:
     elif recalls:
         parts = [memory, _begun(*_SO[brief.lands]), *question]
     else:
-        parts = [_REACTION, "statement", *question]
+        parts = []
     return "root ::= " + ' " " '.join(parts) + _PARTS if parts else None
 
 

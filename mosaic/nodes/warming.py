@@ -1,9 +1,12 @@
 """Does a first turn's slow work ahead of it."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from mosaic.affect.perception import unread
 from mosaic.language import language_of
+from mosaic.nodes.briefing import Recollection
+from mosaic.nodes.small_model import RECALLING_SLOT
 from mosaic.services.container import Services
 from mosaic.settings import Role
 
@@ -21,11 +24,16 @@ def _steps(services: Services) -> Iterator[object]:
     yield language_of("warm up")
     blank = {"message": "", "aim": "", "screens": False, "perception": unread("")}
     empty = dict.fromkeys(("earlier", "history", "instructions", "memories", "patterns"), ())
-    roles: tuple[Role, ...] = ("cognition", "response")
-    for role in roles:
+    starts: list[tuple[Role, dict[str, Any], dict[str, Any]]] = [
+        ("response", {}, {}),
+        ("response", {"memories": [Recollection("", "")]}, RECALLING_SLOT),
+        ("cognition", {}, {}),
+    ]
+    for role, variables, slot in starts:
         model = services.models[role]
         if model.embedded and not services.settings.resolve_method().chain_of_thought:
-            prompt = services.prompts.render(
-                role, persona=services.settings.persona, **blank, **empty
+            given = {"persona": services.settings.persona, **blank, **empty, **variables}
+            prompt, options = services.prompts.render(role, **given), model.sending(**slot)
+            yield model.chat.invoke(
+                prompt, {"callbacks": []}, **options, **model.writing_at_most(1)
             )
-            yield model.chat.invoke(prompt, {"callbacks": []}, max_completion_tokens=1)

@@ -143,7 +143,7 @@ def effect_against_length(gaps: Sequence[tuple[int, float]]) -> Row | None:
     trend = correlation(*zip(*gaps, strict=True)) if gaps else None
     if trend is None:
         return None
-    ordered, bins = sorted(gaps), min(4, len(gaps) // 2)
+    ordered, bins = sorted(gaps, key=lambda gap: gap[0]), min(4, len(gaps) // 2)
     quarters = [ordered[i * len(gaps) // bins : (i + 1) * len(gaps) // bins] for i in range(bins)]
     leads = [(median(n for n, _ in part), mean(lead for _, lead in part)) for part in quarters]
     return trend | {"by_length": leads}
