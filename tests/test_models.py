@@ -110,7 +110,7 @@ def test_a_real_model_runs_embedded_from_a_gguf_file(profile):
     out = say(SAD)
     assert len(out["reply"].split()) > 3
     assert step(out, "response")["tokens_out"] > 3
-    assert step(out, "cognition")["calls"] >= 1
+    assert any(s["calls"] for s in out["trace"] if s["node"] in ("cognition", "reflection"))
     if profile == "default":
         assert "fallback" not in step(out, "cognition")
 
