@@ -112,7 +112,7 @@ def test_a_real_model_runs_embedded_from_a_gguf_file(profile):
     assert step(out, "response")["tokens_out"] > 3
     assert any(s["calls"] for s in out["trace"] if s["node"] in ("cognition", "reflection"))
     if profile == "default":
-        assert "fallback" not in step(out, "cognition")
+        assert not any("fallback" in entry for entry in out["trace"])
 
 
 @pytest.mark.parametrize("name", ["llama3", "./missing.gguf", "broken.gguf"])
