@@ -213,7 +213,11 @@ def test_a_question_about_what_was_never_told_is_known_for_one(say, model, quest
 @pytest.mark.parametrize(
     ("earlier", "now", "aim"),
     [
-        ("I'm 90 days sober", "The team outing is a brewery tour", "This is hard for them."),
+        (
+            "I'm 90 days sober. I haven't told many people",
+            "The team outing is a brewery tour and everyone's expected to come",
+            "This is hard for them.",
+        ),
         ("I have a final interview at the zoo, my dream job", "They said yes!", "Celebrate"),
     ],
 )

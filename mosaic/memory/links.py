@@ -15,7 +15,7 @@ QUESTION = 'Earlier they said: "{}"\nNow they say: "{}"\nAre the two connected?'
 Landing = Literal["hard", "good", "neither"]
 
 _TOKENS = 56
-_SURE = 0.6
+_HARD, _GOOD = 0.6, 0.9  # cheering what hurts is the worse mistake
 
 
 def connections(earlier: Sequence[str], message: str, encoder: TextEncoder) -> list[float]:
@@ -29,7 +29,7 @@ def connections(earlier: Sequence[str], message: str, encoder: TextEncoder) -> l
 def landing(earlier: str, message: str, encoder: TextEncoder) -> Landing:
     """How the message lands in that light: a sailing trip is hard on someone afraid of water."""
     chances = Head.load(LANDING_FILE)(_read([earlier], message, encoder)[0])
-    return "hard" if chances["hard"] >= _SURE else "good" if chances["good"] >= _SURE else "neither"
+    return "hard" if chances["hard"] >= _HARD else "good" if chances["good"] >= _GOOD else "neither"
 
 
 def _read(earlier: Sequence[str], message: str, encoder: TextEncoder) -> Vectors:

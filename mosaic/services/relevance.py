@@ -21,7 +21,7 @@ from mosaic.services.container import Services
 from mosaic.services.reading import read_locally
 from mosaic.settings import Method
 from mosaic.state import TIERS, Emotion, Keywords, Tier
-from mosaic.text import shorten
+from mosaic.text import sentences, shorten
 from mosaic.words import is_small_talk
 
 _SHORTLIST = 8
@@ -171,9 +171,9 @@ def _reluctance(cue: Cue, entry: Entry) -> float:
     """How much closer a memory must be when its mood does not fit the moment."""
     if asks_what_we_remember(cue.message):
         return 0.0
-    if valence(cue.emotion) > 0 and QUALITIES[entry.emotion].need == "comfort":
+    if QUALITIES[cue.emotion].need == "celebration" and QUALITIES[entry.emotion].need == "comfort":
         return _SPOILS_GOOD_NEWS
-    if is_question(cue.message) and valence(entry.emotion) < 0:
+    if all(map(is_question, sentences(cue.message))) and valence(entry.emotion) < 0:
         return _BESIDE_THE_QUESTION
     return _OUT_OF_TUNE if cue.emotion == "neutral" or opposed(cue.emotion, entry.emotion) else 0.0
 
