@@ -212,9 +212,10 @@ class Settings(BaseSettings):
     )
 
     home: Folder = Field(default_factory=lambda: platformdirs.user_data_path("mosaic"))
-    """The folder for people's data."""
+    """The folder for people's data. Unset, the platform's: `~/.local/share/mosaic` on Linux."""
     cache: Folder = Field(default_factory=lambda: platformdirs.user_cache_path("mosaic"))
-    """The folder for converted models. Downloads go to the Hugging Face cache."""
+    """The folder for converted models, `~/.cache/mosaic` on Linux. Downloads go to the
+    Hugging Face cache."""
     database_url: SecretStr | None = None
     """PostgreSQL, such as `postgresql://user:password@host/mosaic`, in place of the data folder."""
     chroma_url: HttpUrl | None = None
