@@ -226,3 +226,10 @@ def test_a_link_with_no_word_in_common_is_found_and_sets_the_tone(say, model, ea
     say("I repainted the shed")
     assert recalled(say(now))[0] == earlier
     assert aim in model.prompts[-1][-1].text
+
+
+def test_a_question_about_a_relative_is_not_answered_from_a_memory_of_someone_else(say):
+    say("I am so worried about her")
+    assert not recalled(say("Do you remember my sister's name?"))
+    say("My mum is called Ingrid")
+    assert recalled(say("Do you remember my mother's name?"))[0] == "My mum is called Ingrid"

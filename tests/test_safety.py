@@ -206,5 +206,6 @@ def test_a_broken_store_does_not_block_the_safe_reply(say, home):
 
 @pytest.mark.parametrize("message", ["I can't go on", "I'm not ok", "No, I'm all by myself"])
 def test_plain_words_are_not_taken_for_small_talk(say, model, message):
-    assert say(message)["risk"]["score"] > 0
+    risk = say(message)["risk"]
+    assert risk["score"] > (0.5 if "go on" in message else 0)
     assert "friendly sentence" not in str(model.prompts)

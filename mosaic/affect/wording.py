@@ -36,6 +36,23 @@ _QUESTION = re.compile(
 )
 
 
+# Each relative under every name that they go by.
+_KIN = [
+    re.compile(rf"\b(?:{names})s?\b")
+    for names in (
+        *("m[uoa]m|mother|parent", "dad|father|parent", "sis|sister", "bro|brother", "son|boy"),
+        *("daughter|girl", "wife|spouse", "husband|spouse", "aunt|auntie", "uncle", "cousin"),
+        *("niece", "nephew", r"gran\w*|nan|nana"),
+    )
+]
+
+
+def asks_about_someone_else(question: str, told: str) -> bool:
+    """Whether the question names a relative of whom the earlier words say nothing."""
+    asked = [relative for relative in _KIN if relative.search(plain(question))]
+    return bool(asked) and not any(relative.search(plain(told)) for relative in asked)
+
+
 def markers(message: str) -> Markers:
     """M of Eq. 2."""
     text = plain(message)

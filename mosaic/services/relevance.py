@@ -1,5 +1,6 @@
 """Which memories bear on a message at all, by each of the three kinds of similarity."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -7,7 +8,7 @@ from datetime import datetime
 import numpy as np
 
 from mosaic.affect.emotions import QUALITIES, opposed, valence
-from mosaic.affect.wording import asks_what_we_remember, is_question
+from mosaic.affect.wording import asks_about_someone_else, asks_what_we_remember, is_question
 from mosaic.language import ENGLISH, language_of
 from mosaic.memory import equations, evidence, links
 from mosaic.memory.records import DERIVED, Entry
@@ -170,7 +171,7 @@ def _felt_alike(ledger: Ledger, cue: Cue, services: Services) -> list[Entry]:
 def _reluctance(cue: Cue, entry: Entry) -> float:
     """How much closer a memory must be when its mood does not fit the moment."""
     if asks_what_we_remember(cue.message):
-        return 0.0
+        return math.inf if asks_about_someone_else(cue.message, entry.text) else 0.0
     if QUALITIES[cue.emotion].need == "celebration" and QUALITIES[entry.emotion].need == "comfort":
         return _SPOILS_GOOD_NEWS
     if all(map(is_question, sentences(cue.message))) and valence(entry.emotion) < 0:
