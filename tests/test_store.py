@@ -96,3 +96,13 @@ def test_two_processes_killed_at_random_lose_nothing(home):
     report = kill_test.run(home, kills=4)
     assert report["acknowledged"] > 0
     assert report["lost"] == report["unerased"] == report["unsearchable"] == 0
+
+
+def test_the_unused_rows_of_an_index_hold_nothing(memory, home):
+    memory.import_("ana", SAID)
+    (rows, *_) = (home / "index").rglob("data_level0.bin")
+    with rows.open("r+b") as stray:
+        stray.seek(-100, 2)
+        stray.write(b"Zyxwort")
+    assert memory.search("ana", "losing a pet")[0]["text"] == SAID[0][1]
+    assert files_holding(home, "Zyxwort") == []

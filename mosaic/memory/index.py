@@ -1,6 +1,7 @@
 """A person's Chroma collections, one a tier. They hold ids and vectors, and no text."""
 
 import shutil
+import struct
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
@@ -81,6 +82,8 @@ class LocalIndex(VectorIndex):
         if self._open:
             self._open.close()
             self._open = None
+            for header in self._folder.glob("*/header.bin"):
+                _blank_unused_rows(header)
             for path in self._folder.rglob("*"):
                 path.chmod(0o700 if path.is_dir() else 0o600)
 
@@ -128,6 +131,17 @@ class ServedIndex(VectorIndex):
                 f"The Chroma server at {self._url.host} (MOSAIC_CHROMA_URL) cannot be used: "
                 f"{type(error).__name__}"
             ) from error
+
+
+def _blank_unused_rows(header: Path) -> None:
+    """Chroma writes a new index's empty rows from uncleared memory, which can hold any text."""
+    used, row_bytes = struct.unpack_from("<QQ", header.read_bytes(), 20)
+    for name, size in (("data_level0.bin", row_bytes), ("length.bin", 4)):
+        with header.with_name(name).open("r+b") as rows:
+            rows.seek(used * size)
+            if (unused := rows.read()).strip(b"\0"):
+                rows.seek(used * size)
+                rows.write(bytes(len(unused)))
 
 
 @cache
