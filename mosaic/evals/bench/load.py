@@ -16,7 +16,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from mosaic.affect.cognition import presume
 from mosaic.affect.perception import unread
 from mosaic.evals.bench.simulated import SimulatedChatModel
-from mosaic.evals.bench.timing import Timed, timed_turn
+from mosaic.evals.bench.timing import Timed, forget_encodings, timed_turn
 from mosaic.evals.maps.trials import AGENTS
 from mosaic.evals.replies.systems import as_input
 from mosaic.graph.build import create_graph
@@ -36,9 +36,8 @@ def overhead(said: Sequence[Exchange], settings: Settings, turns: int) -> list[R
     """A turn with 500 memories and a chat model that takes no time."""
     graph = create_graph(settings, model=SimulatedChatModel(seconds=0))
     _fill("overhead", said[turns + 1 :], 500, settings)
-    timed = [timed_turn(graph, as_input([], e["message"]), "overhead") for e in said[: turns + 1]][
-        1:
-    ]
+    inputs = (as_input([], exchange["message"]) for exchange in said[: turns + 1])
+    _, *timed = (timed_turn(graph, given, "overhead") for given in inputs)
     stages = defaultdict(list)
     for step in (step for turn in timed for step in turn.trace):
         stages[step["node"]].append(step["ms"])
@@ -60,8 +59,7 @@ def long_thread(said: Sequence[Exchange], settings: Settings, turns: int) -> lis
             graph = create_graph(
                 settings, model=model, checkpointer=SqliteSaver(database) if kept else None
             )
-            for encoder in (services.reader.instructed, services.reader.meaning, services.embedder):
-                encoder.forget()
+            forget_encodings(services)
             timed: list[Timed] = []
             for exchange in said[: turns + 1]:
                 given = as_input([] if kept and timed else history, exchange["message"])

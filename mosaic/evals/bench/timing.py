@@ -8,6 +8,7 @@ from typing import Any
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 
+from mosaic.services.container import Services
 from mosaic.state import Step
 
 
@@ -31,6 +32,12 @@ class Timed:
     def end(self, trace: Sequence[Step]) -> "Timed":
         self.whole_turn, self.trace = time.perf_counter() - self.started, trace
         return self
+
+
+def forget_encodings(services: Services) -> None:
+    """Or whoever is timed second would find every message already read."""
+    for encoder in (services.reader.instructed, services.reader.meaning, services.embedder):
+        encoder.forget()
 
 
 def timed_turn(graph: Any, given: object, user: str, thread: str | None = None) -> Timed:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from mosaic.evals.bench.timing import Timed, timed_turn
+from mosaic.evals.bench.timing import Timed, forget_encodings, timed_turn
 from mosaic.evals.replies.cases import Case
 from mosaic.evals.replies.systems import Baseline, as_input
 from mosaic.graph.build import create_graph
@@ -38,8 +38,7 @@ def measure(
             Case(name, e["message"], history=[*exchanges[:at]]) for at, e in enumerate(exchanges)
         ]
         for profile, graph in graphs.items():
-            for encoder in (services.reader.instructed, services.reader.meaning, services.embedder):
-                encoder.forget()  # or the second profile would find every message already read
+            forget_encodings(services)
             inputs = (as_input(case.history, case.message) for case in cases)
             timed = [timed_turn(graph, given, f"{profile}-{name}") for given in inputs]
             times[profile] += timed[1:]
