@@ -1,10 +1,12 @@
 """The local encoders. Each loads on first use, once for the whole process."""
 
+import math
 import os
 import re
 import threading
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import accumulate, groupby, islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,28 +15,28 @@ from numpy.typing import NDArray
 
 from mosaic.errors import SettingsError
 from mosaic.models.hub import fetching
+from mosaic.models.threads import encoding_thread, start_openmp
 
 Vectors = NDArray[np.float32]
 Loaded = TypeVar("Loaded")
 
 _BATCH = 32
-_CACHED_BATCH = 6  # a larger one of a large model spills out of the CPU's cache
+_CPU_BATCH = 8  # a CPU gains little from more, and pays for the padding
+_CPU_TOKENS = 256  # more at once spill out of its cache
 _WORD = re.compile(r"\w+(?:['’]\w+)*")
 _LOADING = threading.RLock()
 
 
 class Encoder:
-    """Runs one call at a time: tokenizers are not thread-safe, and a call uses every core."""
-
     def __init__(self, name: str, device: str | None) -> None:
         self.name = name
         self._device = device
-        self._lock = threading.Lock()
         self._model: Any = None
 
     def load(self) -> Any:
         if self._model is None:
             with _LOADING, fetching(self.name):
+                start_openmp()
                 _quieten_libraries()
                 self._model = self._model or self._load_without_network_first()
         return self._model
@@ -42,8 +44,8 @@ class Encoder:
     def _load_without_network_first(self) -> Any:
         device, dtype = _placement(self._device)
         try:
-            return self._open(device, dtype, local_files_only=True)
-        except (OSError, ValueError, TypeError):
+            return encoding_thread.submit(self._open, device, dtype, local_files_only=True).result()
+        except (OSError, ValueError, TypeError):  # a download stays where Ctrl-C can reach it
             return self._open(device, dtype, local_files_only=False)
 
     def _open(self, device: str, dtype: Any, *, local_files_only: bool) -> Any:
@@ -56,18 +58,41 @@ class TextEncoder(Encoder):
     def __init__(self, name: str, device: str | None) -> None:
         super().__init__(name, device)
         self._recent: LRUCache[int, Vectors] = LRUCache(2048)
+        self._waiting: set[str] = set()
+        self._lock = threading.Lock()
 
     def __call__(self, texts: Sequence[str]) -> Vectors:
         self.load()
-        with self._lock:
-            known = {text: self._recent[hash(text)] for text in texts if hash(text) in self._recent}
-            if new := [text for text in dict.fromkeys(texts) if text not in known]:
-                for text, vector in zip(new, self._encode(new), strict=True):
-                    known[text] = self._recent[hash(text)] = vector.copy()
+        known = self._known(texts)
+        new = sorted({text for text in texts if text not in known}, key=lambda t: (len(t), t))
+        for start in range(0, len(new), _BATCH):  # between batches, others get their turn
+            batch = new[start : start + _BATCH]
+            with self._lock:
+                self._waiting.update(batch)
+            known |= encoding_thread.submit(self._encode_with_waiting, batch).result()
         return np.stack([known[text] for text in texts])
 
     def forget(self) -> None:
-        self._recent.clear()
+        with self._lock:
+            self._recent.clear()
+
+    def _known(self, texts: Sequence[str]) -> dict[str, Vectors]:
+        with self._lock:
+            return {text: self._recent[hash(text)] for text in texts if hash(text) in self._recent}
+
+    def _encode_with_waiting(self, texts: list[str]) -> dict[str, Vectors]:
+        """Other callers' texts fill the batch, and they find them known when their turn comes."""
+        known = self._known(texts)
+        with self._lock:
+            self._waiting.difference_update(texts)
+            if not (new := [text for text in texts if text not in known]):
+                return known
+            new += islice(self._waiting, _BATCH - len(new))
+            self._waiting.difference_update(new)
+        encoded = dict(zip(new, map(np.copy, self._encode(new)), strict=True))
+        with self._lock:
+            self._recent.update({hash(text): vector for text, vector in encoded.items()})
+        return known | encoded
 
     def _encode(self, texts: list[str]) -> Vectors:
         raise NotImplementedError
@@ -78,29 +103,33 @@ class Embedder(TextEncoder):
 
     def words(self, text: str, contexts: Sequence[str]) -> tuple[list[str], Vectors]:
         """The text's words, and each word's vector as it is read after each context."""
-        model, distinct = self.load(), list(dict.fromkeys(contexts))
-        import torch
-
+        self.load()
+        distinct = list(dict.fromkeys(contexts))
         spans = [word.span() for word in _WORD.finditer(text)] or [(0, len(text))]
         texts = [f"{context} {text}" for context in distinct]
-        with self._lock, torch.inference_mode():
-            batch = model.tokenizer(
-                texts,
-                padding=True,
-                truncation=True,
-                return_offsets_mapping=True,
-                return_tensors="pt",
-            )
-            offsets = batch.pop("offset_mapping").numpy()
-            states = model[0].auto_model(**batch.to(model.device))[0].float().cpu().numpy()
+        offsets, states = encoding_thread.submit(self._tokens, texts).result()
         starts = (offsets[..., 0] - [[len(context) + 1] for context in distinct])[:, None]
         first, last = np.array(spans).T[:, None, :, None]
         pieces = ((first <= starts) & (starts < last)).astype(np.float32)
         vectors = np.einsum("cwt,ctd->cwd", pieces, states) / pieces.sum(-1, keepdims=True).clip(1)
         return [text[slice(*span)] for span in spans], vectors[list(map(distinct.index, contexts))]
 
+    def _tokens(self, texts: list[str]) -> tuple[NDArray[np.int64], Vectors]:
+        """Where each token stands in its text, and its state."""
+        import torch
+
+        model = self.load()
+        batch = model.tokenizer(
+            texts, padding=True, truncation=True, return_offsets_mapping=True, return_tensors="pt"
+        )
+        offsets = batch.pop("offset_mapping").numpy()
+        with torch.inference_mode():
+            return offsets, model[0].auto_model(**batch.to(model.device))[0].float().cpu().numpy()
+
     def _encode(self, texts: list[str]) -> Vectors:
-        encoded = self.load().encode(texts, batch_size=_BATCH, show_progress_bar=False)
+        model = self.load()
+        size = _CPU_BATCH if model.device.type == "cpu" else _BATCH
+        encoded = model.encode(texts, batch_size=size, show_progress_bar=False)
         vectors = np.asarray(encoded, dtype=np.float32)
         return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
@@ -120,10 +149,10 @@ class PairScorer(Encoder):
     """A cross-encoder: logits for pairs of texts that it reads together."""
 
     def __call__(self, pairs: Sequence[tuple[str, str]]) -> Vectors:
-        model = self.load()
-        with self._lock:
-            scores = model.predict(list(pairs), batch_size=8, show_progress_bar=False)
-        return np.asarray(scores, dtype=np.float32)
+        scoring = encoding_thread.submit(
+            self.load().predict, list(pairs), batch_size=_CPU_BATCH, show_progress_bar=False
+        )
+        return np.asarray(scoring.result(), dtype=np.float32)
 
     def _open(self, device: str, dtype: Any, *, local_files_only: bool) -> Any:
         from sentence_transformers import CrossEncoder
@@ -142,30 +171,26 @@ class InstructedEncoder(TextEncoder):
     """The encoder half of an instruction-tuned T5: a text as seen in the light of a question."""
 
     def _encode(self, texts: list[str]) -> Vectors:
-        tokenizer, model = self.load()
         import torch
 
-        by_length = np.argsort([len(text) for text in texts])
-        vectors = np.empty((len(texts), model.config.d_model), dtype=np.float32)
-        size = _BATCH if model.device.type != "cpu" else _CACHED_BATCH
-        for rows in np.array_split(by_length, range(size, len(texts), size)):
-            with torch.inference_mode():
-                batch = tokenizer(
-                    [texts[row] for row in rows], padding=True, truncation=True, return_tensors="pt"
-                ).to(model.device)
-                mask = batch.attention_mask.unsqueeze(-1)
-                states = model(**batch).last_hidden_state.float()
-                vectors[rows] = ((states * mask).sum(1) / mask.sum(1)).cpu().numpy()
-        return vectors
+        tokenizer, model = self.load()
+        tokens = tokenizer(texts, truncation=True).input_ids
+        room = _CPU_TOKENS if model.device == "cpu" else math.inf
+        ends = zip(tokens, accumulate(map(len, tokens)), strict=True)
+        rows = ([ids for ids, _ in row] for _, row in groupby(ends, lambda text: text[1] // room))
+        with torch.inference_mode():
+            return np.vstack([model(row).numpy() for row in rows])
 
     def _open(self, device: str, dtype: Any, *, local_files_only: bool) -> Any:
         from transformers import AutoTokenizer, T5EncoderModel
 
-        model: Any = T5EncoderModel.from_pretrained(
-            self.name, dtype=dtype, local_files_only=local_files_only, use_safetensors=True
+        from mosaic.models.unpadded import UnpaddedEncoder
+
+        model = T5EncoderModel.from_pretrained(
+            self.name, local_files_only=local_files_only, use_safetensors=True
         )
         tokenizer = AutoTokenizer.from_pretrained(self.name, local_files_only=local_files_only)
-        return tokenizer, quickened(model.to(device).eval(), device, dtype)
+        return tokenizer, UnpaddedEncoder(model, device, dtype)
 
 
 _shared: dict[tuple[object, str, str | None], Any] = {}

@@ -10,6 +10,7 @@ from typing import Any
 from joblib import cpu_count
 
 from mosaic.errors import SettingsError
+from mosaic.models.threads import start_openmp
 from mosaic.settings import ROLES
 
 _LOADING = threading.Lock()
@@ -36,6 +37,7 @@ def engine_address(file: Path, context_tokens: int) -> tuple[str, str]:
 
 
 def _start(file: Path, context_tokens: int) -> Engine:
+    start_openmp()
     import xllamacpp
 
     key = secrets.token_urlsafe()

@@ -1,9 +1,11 @@
-"""Makes a frozen encoder about half as fast again on a CPU, with the same results."""
+"""Linear layers of frozen encoders, in the form that the CPU multiplies fastest."""
 
 from typing import Any
 
 import torch
 from transformers.activations import NewGELUActivation
+
+_USUAL_TOKENS = 64
 
 
 class PackedLinear(torch.nn.Module):  # type: ignore[misc]
@@ -11,11 +13,37 @@ class PackedLinear(torch.nn.Module):  # type: ignore[misc]
 
     def __init__(self, layer: Any) -> None:
         super().__init__()
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 64)
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), _USUAL_TOKENS)
         self.bias = layer.bias
 
     def forward(self, inputs: Any) -> Any:
         return torch.ops.mkldnn._linear_pointwise(inputs, self.weight, self.bias, "none", [], "")
+
+
+class EightBitLinear:
+    """Each token has its own scale: T5's differ widely, and no text may sway another's result."""
+
+    def __init__(self, weight: Any) -> None:
+        self._scales = weight.abs().amax(1).clamp(min=1e-9) / 127
+        self._zeros = torch.zeros(len(weight), dtype=torch.long)
+        rounded = (weight / self._scales[:, None]).round_().to(torch.int8)
+        self._weight = torch.ops.onednn.qlinear_prepack(rounded, [_USUAL_TOKENS, weight.shape[1]])
+
+    def __call__(self, inputs: Any) -> Any:
+        steps = inputs.abs().amax(-1, keepdim=True).div_(127)
+        # Unsigned, around 128: for signed inputs oneDNN has only a very slow kernel.
+        rounded = (inputs / steps).add_(128.5).to(torch.uint8)
+        weights = self._weight, self._scales, self._zeros, None
+        product = torch.ops.onednn.qlinear_pointwise(
+            rounded, 1.0, 128, *weights, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return product.mul_(steps)
+
+
+def multiplies_bytes(device: str) -> bool:
+    """Without VNNI, 8-bit products overflow."""
+    features = torch.cpu.get_capabilities()
+    return device == "cpu" and bool(features.get("avx512_vnni") or features.get("avx_vnni"))
 
 
 def packed(model: Any) -> Any:

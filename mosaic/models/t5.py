@@ -8,17 +8,20 @@ from langchain_core.messages.ai import UsageMetadata
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from mosaic.models.encoders import Encoder, quickened, shared
+from mosaic.models.threads import encoding_thread
 
 
 class Seq2Seq(Encoder):
     def __call__(self, prompt: str) -> AIMessage:
-        tokenizer, model = self.load()
-        with self._lock:
-            given = tokenizer(prompt, return_tensors="pt", truncation=True, max_length=1024)
-            (written,) = model.generate(
-                **given.to(model.device), max_new_tokens=48, no_repeat_ngram_size=3
-            )
-            text = tokenizer.decode(written, skip_special_tokens=True)
+        return encoding_thread.submit(self._write, *self.load(), prompt).result()
+
+    @staticmethod
+    def _write(tokenizer: Any, model: Any, prompt: str) -> AIMessage:
+        given = tokenizer(prompt, return_tensors="pt", truncation=True, max_length=1024)
+        (written,) = model.generate(
+            **given.to(model.device), max_new_tokens=48, no_repeat_ngram_size=3
+        )
+        text = tokenizer.decode(written, skip_special_tokens=True)
         read, wrote = given.input_ids.shape[1], len(written)
         usage = UsageMetadata(input_tokens=read, output_tokens=wrote, total_tokens=read + wrote)
         return AIMessage(text, usage_metadata=usage)

@@ -9,6 +9,7 @@ from mosaic.models.chat import ChatModels, GivenModels
 from mosaic.models.encoders import Embedder, Encoder, PairScorer, shared
 from mosaic.models.hub import MAPS_MODEL, RELEVANCE_MODEL
 from mosaic.models.reader import Reader
+from mosaic.models.threads import start_openmp
 from mosaic.prompts import Prompts
 from mosaic.settings import Maps, Settings
 
@@ -35,6 +36,7 @@ class Services:
 
     def panel(self, settings: Maps) -> "Panel":
         """MAPS, which is not even imported until it is used."""
+        start_openmp()
         from mosaic.maps.panel import Panel
 
         if (key := settings.model_dump_json()) not in self._panels:
