@@ -3,9 +3,11 @@
 from typing import Any
 
 import torch
+from scipy.linalg import hadamard
 from transformers.activations import NewGELUActivation
 
 _USUAL_TOKENS = 64
+_ROTATION = torch.tensor(hadamard(16) / 4, dtype=torch.float32)
 
 
 class PackedLinear(torch.nn.Module):  # type: ignore[misc]
@@ -24,20 +26,27 @@ class EightBitLinear:
     """Each token has its own scale: T5's differ widely, and no text may sway another's result."""
 
     def __init__(self, weight: Any) -> None:
+        weight = _evened(weight)
         self._scales = weight.abs().amax(1).clamp(min=1e-9) / 127
         self._zeros = torch.zeros(len(weight), dtype=torch.long)
         rounded = (weight / self._scales[:, None]).round_().to(torch.int8)
         self._weight = torch.ops.onednn.qlinear_prepack(rounded, [_USUAL_TOKENS, weight.shape[1]])
 
     def __call__(self, inputs: Any) -> Any:
+        inputs = _evened(inputs)
         steps = inputs.abs().amax(-1, keepdim=True).div_(127)
         # Unsigned, around 128: for signed inputs oneDNN has only a very slow kernel.
-        rounded = (inputs / steps).add_(128.5).to(torch.uint8)
+        rounded = inputs.div_(steps).add_(128.5).to(torch.uint8)
         weights = self._weight, self._scales, self._zeros, None
         product = torch.ops.onednn.qlinear_pointwise(
             rounded, 1.0, 128, *weights, 1.0, 0, torch.float32, "none", [], ""
         )
         return product.mul_(steps)
+
+
+def _evened(rows: Any) -> Any:
+    """A rotation changes no dot product, but spreads outliers, which halves the rounding error."""
+    return (rows.reshape(-1, len(_ROTATION)) @ _ROTATION).view(rows.shape)
 
 
 def multiplies_bytes(device: str) -> bool:

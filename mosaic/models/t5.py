@@ -13,10 +13,11 @@ from mosaic.models.threads import encoding_thread
 
 class Seq2Seq(Encoder):
     def __call__(self, prompt: str) -> AIMessage:
-        return encoding_thread.submit(self._write, *self.load(), prompt).result()
+        self.load()
+        return encoding_thread.submit(self._write, prompt).result()
 
-    @staticmethod
-    def _write(tokenizer: Any, model: Any, prompt: str) -> AIMessage:
+    def _write(self, prompt: str) -> AIMessage:
+        tokenizer, model = self.load()
         given = tokenizer(prompt, return_tensors="pt", truncation=True, max_length=1024)
         (written,) = model.generate(
             **given.to(model.device), max_new_tokens=48, no_repeat_ngram_size=3

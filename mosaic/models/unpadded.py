@@ -21,7 +21,7 @@ class UnpaddedEncoder:
     def __init__(self, model: Any, device: str, dtype: Any) -> None:
         self.device, self._eight_bit = device, multiplies_bytes(device)
         self._dtype = torch.float32 if self._eight_bit else dtype
-        self._config, stack = model.config, model.requires_grad_(False).encoder
+        self._heads, stack = model.config.num_heads, model.requires_grad_(False).encoder
         self._words = stack.embed_tokens.weight.to(device, dtype, copy=True)
         first = stack.block[0].layer[0].SelfAttention
         self._distances = self._own(first.compute_bias(_MOST_TOKENS, _MOST_TOKENS).contiguous())
@@ -40,22 +40,26 @@ class UnpaddedEncoder:
     def _block(self, attending: Any, feeding: Any) -> Callable[[Tensor, list[int]], Tensor]:
         attention, dense = attending.SelfAttention, feeding.DenseReluDense
         first_norm, second_norm = self._norm(attending.layer_norm), self._norm(feeding.layer_norm)
-        project, mix = self._linear(attention.q, attention.k, attention.v), self._linear(attention.o)
+        project, mix = (
+            self._linear(attention.q, attention.k, attention.v),
+            self._linear(attention.o),
+        )
         widen, narrow = self._linear(dense.wi_0, dense.wi_1), self._linear(dense.wo)
 
         def block(states: Tensor, lengths: list[int]) -> Tensor:
             texts = project(first_norm(states)).split(lengths)
             states = states + mix(torch.cat([self._attend(text) for text in texts]))
             gates, values = widen(second_norm(states)).chunk(2, -1)
-            return states + narrow(functional.gelu(gates, approximate="tanh").mul_(values))
+            # T5 was trained with an approximation, within 0.001 of this and slower on a CPU.
+            return states + narrow(functional.gelu(gates).mul_(values))
 
         return block
 
     def _attend(self, text: Tensor) -> Tensor:
         length = len(text)
-        heads = text.view(1, length, 3, self._config.num_heads, -1).permute(2, 0, 3, 1, 4)
+        query, key, value = text.view(1, length, 3, self._heads, -1).permute(2, 0, 3, 1, 4)
         bias = self._distances[..., :length, :length]
-        seen = functional.scaled_dot_product_attention(*heads, attn_mask=bias, scale=1)
+        seen = functional.scaled_dot_product_attention(query, key, value, bias, scale=1)
         return seen.transpose(1, 2).reshape(length, -1)
 
     def _linear(self, *layers: Any) -> Layer:
@@ -66,7 +70,7 @@ class UnpaddedEncoder:
         return partial(functional.linear, weight=self._own(weight))
 
     def _norm(self, layer: Any) -> Layer:
-        weight, epsilon = self._own(layer.weight), self._config.layer_norm_epsilon
+        weight, epsilon = self._own(layer.weight), layer.variance_epsilon
         return lambda states: functional.rms_norm(states, weight.shape, weight, epsilon)
 
     def _own(self, weight: Tensor) -> Tensor:
