@@ -14,6 +14,7 @@ from mosaic.cli.render import reasons
 from mosaic.memory import database
 from mosaic.services import tokens
 from mosaic.services.container import Services
+from mosaic.services.conversation import person_key
 from scripts import kill_test
 from tests.conftest import files_holding, recalled, texts
 
@@ -66,11 +67,12 @@ def test_migrations_run_once_and_whole_and_a_newer_store_is_refused(memory, home
         Memory().list("ana")
 
 
-def test_a_store_and_an_export_of_format_1_open_whole(say, memory, home):
+@pytest.mark.parametrize("version", range(1, database.format_version()))
+def test_a_store_and_an_export_of_an_earlier_format_open_whole(say, memory, home, version):
     home.mkdir()
     with closing(sqlite3.connect(home / "mosaic.db")) as raw:
-        raw.executescript((RELEASED / "format_1.sql").read_text())
-    exported = json.loads((RELEASED / "format_1.json").read_text())
+        raw.executescript((RELEASED / f"format_{version}.sql").read_text())
+    exported = json.loads((RELEASED / f"format_{version}.json").read_text())
     assert memory.export("ana") == exported | {"mosaic_export": database.format_version()}
     assert memory.import_("bob", exported).added == 2
     assert "Biscuit" in reasons(memory.explain("bob"))
@@ -98,11 +100,39 @@ def test_two_processes_killed_at_random_lose_nothing(home):
     assert report["lost"] == report["unerased"] == report["unsearchable"] == 0
 
 
-def test_the_unused_rows_of_an_index_hold_nothing(memory, home):
+@pytest.mark.parametrize("next_use", ["their own", "another's forgetting"])
+def test_the_unused_rows_of_an_index_hold_nothing(memory, home, next_use):
     memory.import_("ana", SAID)
     (rows, *_) = (home / "index").rglob("data_level0.bin")
     with rows.open("r+b") as stray:
         stray.seek(-100, 2)
         stray.write(b"Zyxwort")
-    assert memory.search("ana", "losing a pet")[0]["text"] == SAID[0][1]
+    memory.list("ana") if next_use == "their own" else memory.forget_all("bob")
     assert files_holding(home, "Zyxwort") == []
+    assert memory.search("ana", "losing a pet")[0]["text"] == SAID[0][1]
+
+
+@pytest.mark.parametrize("header", ["whole", "cut off"])
+def test_an_index_that_was_saved_many_times_finds_every_vector(memory, home, header):
+    planted = [f"I planted {number} tulips" for number in range(100, 260)]
+    for start in range(0, len(planted), 20):
+        memory.import_("ana", [("user", text) for text in planted[start : start + 20]])
+    if header == "cut off":
+        for file in (home / "index").rglob("header.bin"):
+            file.write_bytes(b"")
+    services = Services()
+    with services.store.open(person_key("ana")) as ledger:
+        for entry in ledger.find():
+            nearest = ledger.nearest("episodic", services.embedder([entry.text])[0], 3)
+            assert nearest[entry.id] == pytest.approx(1, abs=0.001)
+
+
+def test_a_memory_is_encoded_for_recall_only_once(say, monkeypatch):
+    say("My dog Biscuit died")
+    encoder, read = Services().reader.meaning, []
+    encode = encoder._encode
+    encoder.forget()
+    monkeypatch.setattr(encoder, "_encode", lambda texts: read.extend(texts) or encode(texts))
+    assert "My dog Biscuit died" in recalled(say("I keep thinking about Biscuit"))
+    assert "I keep thinking about Biscuit" in read
+    assert "My dog Biscuit died" not in read

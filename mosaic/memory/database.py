@@ -3,17 +3,18 @@
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock, Timeout
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from sqlalchemy import (
     URL,
     Connection,
     Engine,
+    LargeBinary,
     create_engine,
     event,
     func,
@@ -24,6 +25,7 @@ from sqlalchemy import (
 )
 
 from mosaic.errors import SettingsError, StoreError
+from mosaic.memory.index import blank_unused_rows
 from mosaic.memory.records import Format, Row, Token, digest
 
 _CONNECTIONS = 20
@@ -34,8 +36,13 @@ def _add_tokens(connection: Connection) -> None:
     Row.metadata.tables[Token.__tablename__].create(connection)
 
 
+def _add_meanings(connection: Connection) -> None:
+    kind = LargeBinary().compile(connection.dialect)
+    connection.exec_driver_sql(f"ALTER TABLE entries ADD COLUMN meaning {kind}")
+
+
 # MIGRATIONS[n] takes a store from format n + 1 to format n + 2. Append; never change one.
-MIGRATIONS: list[Callable[[Connection], None]] = [_add_tokens]
+MIGRATIONS: list[Callable[[Connection], None]] = [_add_tokens, _add_meanings]
 
 
 def format_version() -> int:
@@ -77,12 +84,15 @@ class Sqlite:
 
     @contextmanager
     def locked(self, name: str) -> Iterator[Connection]:
-        lock = FileLock(self._file.parent / "locks" / name, mode=0o600, poll_interval=0.01)
-        with lock, self.engine.connect() as connection:
+        with self._lock(name), self.engine.connect() as connection:
             yield connection
 
     def scrub(self) -> None:
         """Rewrite the file, so that deleted text is in no free page and no log."""
+        # Anyone's index may hold stray bytes of it. Whoever holds a lock blanks theirs on leaving.
+        for folder in (self._file.parent / "index").iterdir():
+            with suppress(Timeout), self._lock(folder.name).acquire(blocking=False):
+                blank_unused_rows(folder)
         with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             connection.exec_driver_sql("VACUUM")
             if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
@@ -95,6 +105,9 @@ class Sqlite:
 
         connection = sqlite3.connect(self._file, _PATIENCE_SECONDS, check_same_thread=False)
         return SqliteSaver(connection)
+
+    def _lock(self, name: str) -> BaseFileLock:
+        return FileLock(self._file.parent / "locks" / name, mode=0o600, poll_interval=0.01)
 
 
 class Postgres:

@@ -15,6 +15,8 @@ from mosaic.models.encoders import Vectors
 from mosaic.state import TIERS, Tier
 
 BATCH = 2000
+# Opening an index redoes every addition since it was last saved: by default, up to a thousand.
+_SAVED_EVERY = {"sync_threshold": 16}
 
 
 class VectorIndex:
@@ -61,12 +63,13 @@ class VectorIndex:
     def _collection(self, tier: Tier) -> Iterator[Any]:
         with self._client() as client:
             if tier not in self._collections:
-                self._collections[tier] = client.get_or_create_collection(
-                    self._prefix + tier,
-                    configuration={"hnsw": {"space": "cosine"}},
-                    embedding_function=None,
-                )
+                self._collections[tier] = self._opened(client, self._prefix + tier)
             yield self._collections[tier]
+
+    def _opened(self, client: Any, name: str, **hnsw: int) -> Any:
+        return client.get_or_create_collection(
+            name, configuration={"hnsw": {"space": "cosine", **hnsw}}, embedding_function=None
+        )
 
 
 class LocalIndex(VectorIndex):
@@ -82,10 +85,9 @@ class LocalIndex(VectorIndex):
         if self._open:
             self._open.close()
             self._open = None
-            for header in self._folder.glob("*/header.bin"):
-                _blank_unused_rows(header)
             for path in self._folder.rglob("*"):
                 path.chmod(0o700 if path.is_dir() else 0o600)
+        blank_unused_rows(self._folder)
 
     def discard(self) -> None:
         self.close()
@@ -101,6 +103,12 @@ class LocalIndex(VectorIndex):
             quiet = chromadb.Settings(anonymized_telemetry=False)
             self._open = chromadb.PersistentClient(self._folder, quiet)
         yield self._open
+
+    def _opened(self, client: Any, name: str, **hnsw: int) -> Any:
+        collection = super()._opened(client, name, **hnsw, **_SAVED_EVERY)
+        if not _SAVED_EVERY.items() <= collection.configuration_json["hnsw"].items():
+            collection.modify(configuration={"hnsw": _SAVED_EVERY})
+        return collection
 
 
 class ServedIndex(VectorIndex):
@@ -133,14 +141,19 @@ class ServedIndex(VectorIndex):
             ) from error
 
 
-def _blank_unused_rows(header: Path) -> None:
+def blank_unused_rows(folder: Path) -> None:
     """Chroma writes a new index's empty rows from uncleared memory, which can hold any text."""
-    used, row_bytes = struct.unpack_from("<QQ", header.read_bytes(), 20)
-    for name, size in (("data_level0.bin", row_bytes), ("length.bin", 4)):
-        with header.with_name(name).open("r+b") as rows:
-            rows.seek(used * size)
+    for file in (*folder.glob("*/data_level0.bin"), *folder.glob("*/length.bin")):
+        try:
+            used, row_bytes = struct.unpack_from(
+                "<QQ", (file.parent / "header.bin").read_bytes(), 20
+            )
+        except (FileNotFoundError, struct.error):  # cut off by a crash, so it will be rebuilt
+            used = row_bytes = 0
+        with file.open("r+b") as rows:
+            start = rows.seek(used * (4 if file.name == "length.bin" else row_bytes))
             if (unused := rows.read()).strip(b"\0"):
-                rows.seek(used * size)
+                rows.seek(start)
                 rows.write(bytes(len(unused)))
 
 

@@ -134,6 +134,8 @@ class Entry(Row):
     live: Mapped[bool] = mapped_column(default=True)
     indexed: Mapped[bool] = mapped_column(default=False)
     consolidated: Mapped[bool] = mapped_column(default=False)
+    meaning: Mapped[bytes | None] = mapped_column(default=None, repr=False)
+    """None until it is first needed. A change of `MEANING_MODEL` must clear it."""
 
     @property
     def emotion(self) -> Emotion:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import cached_property
 
 import numpy as np
@@ -157,6 +157,10 @@ class Ledger:
     def buried(self, digests: Iterable[str]) -> set[str]:
         mine = select(Tombstone.id).where(Tombstone.person == self.person.id)
         return set(self.session.scalars(mine)).intersection(digests)
+
+    def writing_later(self) -> AbstractContextManager[object]:
+        """For work that waits on an encoder: from a first write, SQLite keeps everyone else out."""
+        return self.session.no_autoflush
 
     def next_number(self) -> int:
         self.session.add(self.person)

@@ -29,7 +29,7 @@ def retrieve(state: State, run: Run) -> Update:
     )
     recalled = Recalled()
     if turn["has_memories"]:
-        with run.services.store.open(str(run.person_of(turn))) as ledger:
+        with run.services.store.open(str(run.person_of(turn))) as ledger, ledger.writing_later():
             cue = replace(cue, left_out={turn["id"]} | branches.replaced_by(ledger, turn))
             recalled = recall(ledger, cue, run.method, run.services, run.agent.reranker)
     episodes = [

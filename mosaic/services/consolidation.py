@@ -10,6 +10,7 @@ from sqlalchemy import func, select
 
 from mosaic.memory import themes
 from mosaic.memory.entries import lower_tiers_of
+from mosaic.memory.meanings import note_meanings
 from mosaic.memory.records import Entry
 from mosaic.memory.revision import merge_repeats, revise_facts
 from mosaic.memory.store import Ledger
@@ -64,7 +65,9 @@ def _read_if_imported(ledger: Ledger, episode: Entry, services: Services) -> boo
     reading = read_locally(turn.message, services)
     episodes = list(map(reading.describe, ledger.find(Entry.turn == turn.id)))
     lower = lower_tiers_of(turn, reading)
-    lower += revise_facts(ledger, turn, episodes + lower, reading, services.reader.instructed)
+    note_meanings(episodes + lower, services.reader.meaning)
+    with ledger.writing_later():
+        lower += revise_facts(ledger, turn, episodes + lower, reading, services.reader.instructed)
     ledger.session.add_all(lower)
     ledger.update_index()  # the next message may outdate these facts
     return True

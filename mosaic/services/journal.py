@@ -8,6 +8,7 @@ from sqlalchemy import delete
 from mosaic.affect.perception import change_between, outcome_of
 from mosaic.memory import branches, learning
 from mosaic.memory.entries import episodes_of, lower_tiers_of
+from mosaic.memory.meanings import note_meanings
 from mosaic.memory.records import Referral, StoredTurn, Tombstone
 from mosaic.memory.revision import revise_facts
 from mosaic.memory.store import Ledger
@@ -38,7 +39,8 @@ def keep(person: str, turn: Turn, record: TurnRecord, method: Method, services: 
             return
         left = branches.replaced_by(ledger, turn)
         if stored is None:
-            stored = _add(ledger, turn, record, now, left, method, services)
+            with ledger.writing_later():
+                _add(ledger, turn, record, now, left, method, services)
         else:
             same_reply = stored.record is not None and stored.record["reply"] == record["reply"]
             branches.switch_to(ledger, stored, set() if same_reply and stored.live else left, now)
@@ -79,7 +81,7 @@ def _add(
     left: set[str],
     method: Method,
     services: Services,
-) -> StoredTurn:
+) -> None:
     previous = ledger.turn(turn["parent"]) or next(
         iter(ledger.turns(StoredTurn.live, newest=1)), None
     )
@@ -103,14 +105,15 @@ def _add(
     )
     reading = reading_of(record["perception"], record["cognition"], sensitive=sensitive)
     entries = [*map(reading.describe, episodes_of(stored)), *lower_tiers_of(stored, reading)]
+    note_meanings(entries, services.reader.meaning)
     entries += revise_facts(ledger, stored, entries, reading, services.reader.instructed)
     ledger.session.add_all([stored, *entries])
+    ledger.session.flush()
     # Told anew, it is no longer forgotten.
     told = text_key(ledger.person.id, stored.message)
     ledger.session.execute(delete(Tombstone).where(Tombstone.id == told))
     if previous and previous.live and now - previous.time < _SAME_VISIT:
         _note_outcome(ledger, previous, record, method)
-    return stored
 
 
 def _note_outcome(ledger: Ledger, previous: StoredTurn, record: TurnRecord, method: Method) -> None:

@@ -87,7 +87,7 @@ class Memory:
             raise InputError(f"k must be from 1 to {MAX_RESULTS}.")
         if not (query := _checked(query)):
             return []
-        with self._open(user_id) as ledger:
+        with self._open(user_id) as ledger, ledger.writing_later():
             found = search(ledger, query, k, self._services, speakable=speakable)
         return [{**_item(hit.entry), "score": hit.score} for hit in found]
 

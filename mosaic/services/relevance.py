@@ -11,6 +11,7 @@ from mosaic.affect.emotions import QUALITIES, opposed, valence
 from mosaic.affect.wording import asks_about_someone_else, asks_what_we_remember, is_question
 from mosaic.language import ENGLISH, language_of
 from mosaic.memory import equations, evidence, links
+from mosaic.memory.meanings import meanings_of
 from mosaic.memory.records import DERIVED, Entry
 from mosaic.memory.reranker import (
     NO_KEYWORDS,
@@ -111,8 +112,9 @@ def by_evidence(ledger: Ledger, cue: Cue, method: Method, services: Services) ->
         return []
 
     # A second, larger encoder judges the shortlist, so the floor holds for any embedding model.
-    meanings = services.reader.meaning([text, *(entry.text for entry in nominated)])
-    cosines = dict(zip(nominated, (meanings[1:] @ meanings[0]).tolist(), strict=True))
+    meanings = meanings_of(nominated, services.reader.meaning)
+    closeness_to_text = np.einsum("id,d->i", meanings, services.reader.meaning([text])[0])
+    cosines = dict(zip(nominated, closeness_to_text.tolist(), strict=True))
     alike = {
         entry: cosine + 0.3 * shared_words.get(entry.id, 0) for entry, cosine in cosines.items()
     }

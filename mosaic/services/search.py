@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from mosaic.memory import equations, evidence
 from mosaic.memory.evidence import Lead
+from mosaic.memory.meanings import meanings_of
 from mosaic.memory.records import DERIVED, Entry
 from mosaic.memory.reranker import Candidate, Scored, keyword_candidates, score
 from mosaic.memory.store import Ledger
@@ -79,8 +80,8 @@ def _fitting(found: list[Lead], query: str, services: Services) -> list[Lead]:
         return related
     least = services.settings.resolve_method().min_relevance
     for lead in related[:5]:
-        vectors = services.reader.meaning([query, lead.entry.text])
-        if vectors[0] @ vectors[1] + 0.3 * lead.shared_words >= least:
+        (meaning,) = meanings_of([lead.entry], services.reader.meaning)
+        if services.reader.meaning([query])[0] @ meaning + 0.3 * lead.shared_words >= least:
             return related
     return []
 

@@ -20,7 +20,7 @@ from mosaic.services.erasure import erase_echoes
 from mosaic.services.histories import Message
 from mosaic.state import Dimensions
 
-_LOCAL = ("person", "terms", "indexed")
+_LOCAL = ("person", "terms", "indexed", "meaning")
 _LINKS = ("id", "parent", "anchor", "turn", "superseded_by", "merged_into")
 
 
