@@ -241,6 +241,8 @@ class Settings(BaseSettings):
     """Seconds to wait for a server's answer."""
     context_tokens: int = Field(default=4096, ge=2048)
     """The chat model's context. Long messages and old history are shortened to fit."""
+    thread_turns: int | None = Field(default=None, ge=10)
+    """How many earlier turns a thread's `messages` keep. Older ones stay in memory. Unset, all."""
     temperature: float = Field(default=0.4, ge=0, le=2)
     """The reply's sampling temperature."""
     random_seed: int | None = None

@@ -10,10 +10,14 @@ REPLY = "That sounds hard. What happened next?"
 
 
 class ModelServer(ThreadingHTTPServer):
+    request_queue_size = 256
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.fault = None  # an HTTP status, "hang" or "cut"
+        self.analysis = ANALYSIS
+        self.before_answer = lambda body: None
         self.requests = []
         self.keys = []
         self.closing = threading.Event()
@@ -42,7 +46,8 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         if isinstance(fault, int):
             return
-        text = ANALYSIS if "JSON" in body["messages"][0]["content"] else REPLY
+        self.server.before_answer(body)
+        text = self.server.analysis if "JSON" in body["messages"][0]["content"] else REPLY
         for start in range(0, 10 if fault == "cut" else len(text), 5):
             self.event({"role": "assistant", "content": text[start : start + 5]})
         if fault != "cut":

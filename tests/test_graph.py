@@ -197,25 +197,13 @@ def test_clearing_a_threads_messages_discards_no_memory(say, memory):
     assert len(texts(memory)) == 2
 
 
-@pytest.fixture
-def as_if_embedded(monkeypatch):
-    monkeypatch.setattr("mosaic.models.chat.ChatModels.is_embedded", lambda self, role: True)
-
-
-def test_the_embedded_model_appraises_a_clear_message_after_the_reply(say, memory, as_if_embedded):
-    out = say("I feel so lonely since the move")
-    calls = [step["node"] for step in out["trace"] if step["calls"]]
-    assert calls == ["response", "reflection"]
-    assert memory.explain("ana")["cognition"] == out["cognition"]
-    assert out["cognition"]["mental_state"]["desires"] == ["to be heard"]
-
-
-@pytest.mark.parametrize("before", ["remember", "reflection"])
-def test_what_is_forgotten_during_a_turn_stays_forgotten(say, memory, as_if_embedded, before):
-    say(LOSS)
-    config, given = {"configurable": {"thread_id": "t"}}, {"messages": [("user", PARK)]}
-    out = say.graph.invoke(given, config, context=ANA, interrupt_before=[before])
-    memory.forget("ana", out["episodes"][0]["id"])
-    say.graph.invoke(None, config, context=ANA)
-    assert texts(memory) == [PARK]
-    assert "Biscuit" not in json.dumps(memory.export("ana"))
+def test_a_thread_can_keep_its_last_turns_alone(model, memory):
+    say = Chat(model, settings={"thread_turns": 10})
+    opening = [("user", "Hello"), ("system", "Be brief."), ("ai", "Hello.")]
+    config = {"configurable": {"thread_id": "t"}}
+    say.graph.invoke({"messages": [*opening, ("user", "Thanks")]}, config, context=ANA)
+    said = [f"I planted {number} tulips" for number in range(13)]
+    for message in said:
+        out = say(message, "t")
+    assert [m.text for m in out["messages"] if m.type != "ai"] == ["Be brief.", *said[-11:]]
+    assert texts(memory) == said

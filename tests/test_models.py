@@ -1,5 +1,6 @@
 import socket
 import sys
+from collections import Counter
 
 import pytest
 
@@ -23,7 +24,10 @@ def test_a_server_is_used_without_the_engine_or_a_stray_key(server, monkeypatch)
     out = Chat()(SAD)
     assert out["reply"] == REPLY
     assert (step(out, "response")["tokens_in"], step(out, "response")["tokens_out"]) == (11, 7)
-    assert server.requests[0]["response_format"]["type"] == "json_schema"
+    assert {r.get("response_format", {}).get("type") for r in server.requests} == {
+        "json_schema",
+        None,
+    }
     assert "stray" not in str(server.keys)
 
 
@@ -44,7 +48,7 @@ def test_a_failing_server_is_named_and_the_message_is_kept(server, memory, fault
     server.fault = fault
     with pytest.raises(ModelUnavailableError, match=cause):
         say(SAD, "t")
-    assert len(server.requests) == requests
+    assert max(Counter(map(str, server.requests)).values()) == requests
     assert texts(memory) == [SAD]
     server.fault = None
     assert say(SAD, "t")["reply"] == REPLY

@@ -1,5 +1,6 @@
 """`mosaic bench`."""
 
+from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,20 +31,21 @@ def bench(
     """Time `default`, `paper` and a single call on one model; or our own work, under load."""
     from mosaic import corpora
     from mosaic.evals.bench import load
-    from mosaic.evals.bench.simulated import SimulatedChatModel
+    from mosaic.evals.bench.simulated import simulated as simulation
     from mosaic.evals.bench.turns import measure
     from mosaic.settings import EMBEDDED_MODEL
 
     file = corpora.split_of(data, "esconv", "test.*", "ESConv.json")
     said = [e for opening in corpora.openings(file, 200, 12).values() for e in opening[1:]]
-    with TemporaryDirectory() as home:
-        settings, tables = load_settings().scratch(Path(home)), dict[str, Any]()
-        for part in parts or [Part.TURNS]:
+    tables = dict[str, Any]()
+    for part in parts or [Part.TURNS]:
+        with TemporaryDirectory() as home:
+            settings = load_settings().scratch(Path(home))
             if part is Part.TURNS:
                 name = settings.endpoint("response").model or EMBEDDED_MODEL
                 tables["model"] = [{"model": "SIMULATED from Table 9" if simulated else name}]
-                chosen = corpora.openings(file, dialogues, turns + 1)
-                tables |= measure(chosen, settings, SimulatedChatModel() if simulated else None)
+                with simulation(settings) if simulated else nullcontext(settings) as used:
+                    tables |= measure(corpora.openings(file, dialogues, turns + 1), used)
             elif part is Part.CROWD:
                 tables[part] = load.crowd(said, settings)
             else:

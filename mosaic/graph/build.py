@@ -19,7 +19,7 @@ from mosaic.nodes.event import retrieve
 from mosaic.nodes.people import hand_off, observe
 from mosaic.nodes.perception import look_again, perceive
 from mosaic.nodes.perspectives import consult
-from mosaic.nodes.reflection import appraise_in_time, reflect
+from mosaic.nodes.reflection import appraise_in_time, reflect, respond_and_reflect
 from mosaic.nodes.remember import remember
 from mosaic.nodes.response import respond
 from mosaic.nodes.run import Agent, Stage, as_node
@@ -43,6 +43,8 @@ STAGES: dict[str, Stage] = {
     "crisis": respond,
     "remember": remember,
 }
+# A caller's own stage in one of these places gets the whole appraisal, so it is never put off.
+_NEED_THE_APPRAISAL = frozenset(("cognition", "event", "perspectives", "response", "remember"))
 
 
 def create_graph(
@@ -85,14 +87,18 @@ def build(
         stages["observe"] = observe
     else:
         replies = {name: name for name in ("response", "concern", "crisis")}
-        if not {"cognition", "remember"} & (nodes or {}).keys():
-            stages["cognition"] = appraise_in_time
+        if _NEED_THE_APPRAISAL.isdisjoint(nodes or ()):
+            stages |= {"cognition": appraise_in_time, "response": respond_and_reflect}
     for name in dict.fromkeys([*replies.values(), "remember"]):
         graph.add_node(name, as_node(name, stages[name], agent))
     graph.add_node("refuse", refuse)
     _add_understanding(graph, agent, stages, replies | {"refuse": "refuse"})
     for name in dict.fromkeys(replies.values()):
-        graph.add_edge(name, "remember")
+        if stages[name] is respond_and_reflect:
+            late: dict[Hashable, str] = {"concern": "concern", "crisis": "crisis"}
+            graph.add_conditional_edges(name, routes.by_late_risk, late | {"said": "remember"})
+        else:
+            graph.add_edge(name, "remember")
     graph.add_node("reflection", as_node("reflection", reflect, agent))
     then: dict[Hashable, str] = {"reflect": "reflection", "done": END}
     if handoff:

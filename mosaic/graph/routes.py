@@ -30,6 +30,11 @@ def with_perspectives(state: State) -> Literal["perspectives", "reply"]:
     return "perspectives" if state["turn"]["consults"] else "reply"
 
 
+def by_late_risk(state: State) -> str:
+    """The chat model, appraising beside the reply, may have seen what the screen did not."""
+    return state["risk"]["level"] if is_new(state["risk"]) else "said"
+
+
 def fit_for_debate(state: State) -> Literal["debate", "one voice"]:
     """Someone who may be at risk gets the safety path, and no panel."""
     risk = state["risk"]

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables import RunnableConfig
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
 from mosaic.errors import ModelError, ModelOutputError, ModelRejectedError, ModelUnavailableError
@@ -21,6 +21,7 @@ Answer = TypeVar("Answer", bound=BaseModel)
 # With no callbacks, unchecked text reaches no stream, `astream_events` included.
 _UNOBSERVED: RunnableConfig = {"callbacks": []}
 _THINKING = re.compile(r"^.*</think>", re.DOTALL)
+_OBJECT = TypeAdapter(dict[str, object])
 _TRY_AGAIN = "Answer with one complete JSON object in the form shown, and no more."
 
 
@@ -98,31 +99,35 @@ def ask(
     """The model's answer as a valid `form`, with one more try if it is not.
 
     `choices` narrows fields of the form, where the server can be held to a schema. A field with
-    no choices is not asked for.
+    one choice or none is not asked for.
     """
     options: dict[str, Any] = {}
+    settled = {name: allowed[0] for name, allowed in (choices or {}).items() if len(allowed) == 1}
     if model.speaks_openai:
         schema = form.model_json_schema()
         schema["additionalProperties"] = False
         for name, allowed in (choices or {}).items():
             schema["properties"][name] = {"enum": list(allowed)}
-            if not allowed:
+            if len(allowed) < 2:
                 del schema["properties"][name]
         schema["required"] = list(schema["properties"])
         named = {"name": form.__name__, "schema": schema}
         options = model.sending(response_format={"type": "json_schema", "json_schema": named})
     try:
-        return _parse(stream(model, messages, meter, **options), form, model)
+        return _parse(stream(model, messages, meter, **options), form, settled, model)
     except ModelOutputError:
         *earlier, last = messages
         nudged = [*earlier, HumanMessage(f"{last.text}\n\n{_TRY_AGAIN}")]
-        return _parse(stream(model, nudged, meter), form, model)
+        return _parse(stream(model, nudged, meter), form, settled, model)
 
 
-def _parse(pieces: Iterator[AIMessage], form: type[Answer], model: RoleModel) -> Answer:
+def _parse(
+    pieces: Iterator[AIMessage], form: type[Answer], settled: dict[str, object], model: RoleModel
+) -> Answer:
     text = _THINKING.sub("", "".join(piece.text for piece in pieces))
     try:
-        return form.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
+        fields = _OBJECT.validate_json(text[text.find("{") : text.rfind("}") + 1])
+        return form.model_validate(settled | fields)
     except ValidationError as error:
         problem = error.errors()[0]
         fault = f"a wrong or missing {problem['loc'][0]}" if problem["loc"] else "no whole JSON"

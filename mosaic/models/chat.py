@@ -55,12 +55,15 @@ class ChatModels:
                 f"model= takes a LangChain chat model, or a dict of them by role: {ROLES}. "
                 "To choose one by name, pass settings=Settings(model=...)."
             )
+        self._given = set(given)
         self._models = {role: RoleModel(chat, name_of(chat)) for role, chat in given.items()}
+
+    def is_given(self, role: Role) -> bool:
+        return role in self._given
 
     def is_embedded(self, role: Role) -> bool:
         """Without loading it."""
-        known = self._models.get(role)
-        return known.embedded if known else self._settings.endpoint(role).base_url is None
+        return not self.is_given(role) and self._settings.endpoint(role).base_url is None
 
     def __getitem__(self, role: Role) -> RoleModel:
         with self._lock:

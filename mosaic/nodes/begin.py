@@ -78,7 +78,7 @@ def _open_turn(state: State, run: Run, person: str | None) -> Update:
     if disclosed and not notice:
         turn["disclosed"] = disclosed.isoformat()
     return _FRESH | {
-        "messages": [*_corrections(earlier, visible), *_removal(unsaid)],
+        "messages": [*_corrections(earlier, visible), *_removal([*unsaid, *_too_old(turns, run)])],
         "turn": turn,
         "owner": person,
         "notice": disclosure.NOTICE if notice else None,
@@ -158,6 +158,13 @@ def _new_turn(
         "consults": run.method.perspectives and bool(words(said.message)),
         "disclosed": now,
     }
+
+
+def _too_old(turns: list[Said], run: Run) -> list[BaseMessage]:
+    """A checkpointer saves the whole thread at every step. System messages stay."""
+    kept = run.services.settings.thread_turns
+    old = turns[: -kept - 1] if kept else []
+    return [message for past in old for message in past.messages if message.type != "system"]
 
 
 def _withdrawal(state: State) -> list[BaseMessage]:

@@ -15,7 +15,7 @@ def appraise(state: State, run: Run) -> Update:
     answer = ask_model(state, run) if worth_a_call(state, run) else None
     if answer is None:
         return presumed(state)
-    return {"cognition": cognition_of(state, answer), "risk": _raised(state["risk"], answer)}
+    return {"cognition": cognition_of(state, answer), "risk": raised(state["risk"], answer)}
 
 
 def screen_again(state: State, run: Run) -> Update:
@@ -100,7 +100,7 @@ def _listed(phrase: str) -> list[str]:
     return [] if phrase.strip().lower() in ("", "none", "nothing", "unknown") else [phrase.strip()]
 
 
-def _raised(risk: Risk, answer: Understanding) -> Risk:
+def raised(risk: Risk, answer: Understanding) -> Risk:
     """The chat model can raise the level, and never lower it."""
     if higher(answer.risk, risk["level"]):
         return {**risk, "level": answer.risk, "about": risk["about"] or "self", "source": "model"}

@@ -1,5 +1,7 @@
 """r_t = f_R(u_t, S_t, C_t, E_t)."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import BaseMessage
@@ -15,12 +17,13 @@ from mosaic.safety.guard import GuardedChatModel, Rules
 from mosaic.state import State
 
 
-def respond(state: State, run: Run) -> Update:
+def respond(state: State, run: Run, hold: Callable[[], None] = Rules.hold) -> Update:
     """Write the reply through the guard, with the fixed words that the risk calls for."""
     alert(state["risk"], run)
     brief = briefing.brief(state, run.services.reader)
     messages = _prompt(state, brief, run)
     rules = rules_for(state, run, known="\n".join(message.text for message in messages))
+    rules = replace(rules, hold=hold)
     model, options = None, dict[str, Any]()
     if not _is_first_crisis(state):
         with run.noting_failure():

@@ -1,6 +1,6 @@
 """The one way out for a reply: a chat model that releases only checked sentences."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -30,6 +30,8 @@ class Rules:
     """Names what is unsafe in a sentence. Nothing more of the model's is released after one."""
     flaw: Callable[[str], str | None] = _nothing
     """Names why a sentence is only to be skipped."""
+    hold: Callable[[], None] = lambda: None
+    """Called before anything is released. It may wait, or raise to withdraw the reply."""
     opening: str = ""
     closing: str = ""
     substitute: str = ""
@@ -92,9 +94,11 @@ class GuardedChatModel(BaseChatModel):
         draft, meter, gap = _Draft(), self.meter, ""
         options = {"watched": True, **options, **({"stop": stop} if stop else {})}
         spent = meter.tokens_in, meter.tokens_out
-        for part in self._parts(messages, draft, options):
-            yield self._chunk(content=gap + part.rstrip())
-            gap = part[len(part.rstrip()) :]
+        with closing(self._parts(messages, draft, options)) as parts:
+            for part in parts:
+                self.rules.hold()
+                yield self._chunk(content=gap + part.rstrip())
+                gap = part[len(part.rstrip()) :]
         for piece in draft.tool_pieces:
             # Some providers sign their tool calls, and want the signature back.
             signed = {k: v for k, v in piece.additional_kwargs.items() if "signature" in k}
@@ -117,7 +121,7 @@ class GuardedChatModel(BaseChatModel):
 
     def _parts(
         self, messages: list[BaseMessage], draft: _Draft, options: dict[str, Any]
-    ) -> Iterator[str]:
+    ) -> Generator[str, None, None]:
         rules, spoke, last = self.rules, False, ""
         if rules.opening:
             yield f"{rules.opening} "

@@ -1,11 +1,10 @@
 """What is ours apart from the chat model: with many memories, a long thread and a crowd."""
 
-import sqlite3
+import shutil
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from itertools import cycle, islice
 from statistics import mean, median
 from typing import Any
@@ -13,85 +12,79 @@ from typing import Any
 from joblib import cpu_count
 from langgraph.checkpoint.sqlite import SqliteSaver
 
-from mosaic.affect.cognition import presume
-from mosaic.affect.perception import unread
-from mosaic.evals.bench.simulated import SimulatedChatModel
+from mosaic.evals.bench.simulated import simulated
 from mosaic.evals.bench.timing import Timed, forget_encodings, timed_turn
 from mosaic.evals.maps.trials import AGENTS
 from mosaic.evals.replies.systems import as_input
+from mosaic.graph.analysis import read_ahead
 from mosaic.graph.build import create_graph
 from mosaic.memory.entries import lower_tiers_of
+from mosaic.memory.meanings import note_meanings
 from mosaic.memory.records import Entry
 from mosaic.services.container import Services
 from mosaic.services.conversation import person_key
 from mosaic.services.memory import Memory
-from mosaic.services.reading import reading_of
+from mosaic.services.reading import read_locally
 from mosaic.settings import Settings
 from mosaic.state import Exchange
 
 Row = dict[str, Any]
 
+_USER = "ana"
+# For each way of keeping a thread: whether a checkpointer does it, and how many turns it holds.
+_THREADS = {"resent": (False, None), "checkpointed": (True, None), "last 20 kept": (True, 20)}
 
-def overhead(said: Sequence[Exchange], settings: Settings, turns: int) -> list[Row]:
-    """A turn with 500 memories and a chat model that takes no time."""
-    graph = create_graph(settings, model=SimulatedChatModel(seconds=0))
-    _fill("overhead", said[turns + 1 :], 500, settings)
-    inputs = (as_input([], exchange["message"]) for exchange in said[: turns + 1])
-    _, *timed = (timed_turn(graph, given, "overhead") for given in inputs)
-    stages = defaultdict(list)
-    for step in (step for turn in timed for step in turn.trace):
-        stages[step["node"]].append(step["ms"])
-    stages["to the whole reply"] = [1000 * turn.whole_reply for turn in timed]
-    stages["whole turn"] = [1000 * turn.whole_turn for turn in timed]
-    stages["MAPS, four agents"] = list(_panel_times(said[: turns + 1], settings))[1:]
+
+def overhead(
+    said: Sequence[Exchange], settings: Settings, turns: int, memories: int = 500
+) -> list[Row]:
+    """A turn with many memories and an endpoint that takes no time."""
+    fill(said[turns + 1 :], memories, settings)
+    with simulated(settings, seconds=0) as instant:
+        graph = create_graph(instant)
+        inputs = (as_input([], exchange["message"]) for exchange in said[: turns + 1])
+        _, *timed = (timed_turn(graph, given, _USER) for given in inputs)
+    parts = _stage_times(timed)
+    parts["MAPS, four agents"] = list(_panel_times(said[: turns + 1], settings))[1:]
     return [
-        {"part": name, "median_ms": median(ms), "mean_ms": mean(ms)} for name, ms in stages.items()
+        {"part": name, "median_ms": median(ms), "mean_ms": mean(ms)} for name, ms in parts.items()
     ]
 
 
-def long_thread(said: Sequence[Exchange], settings: Settings, turns: int) -> list[Row]:
-    """The same messages as turn 20 and as turn 1,000, with the history resent or checkpointed."""
-    rows, services, model = [], Services(settings), SimulatedChatModel(seconds=0)
-    for kept, length in ((kept, length) for kept in (False, True) for length in (20, 1000)):
-        user, file = f"{kept}-{length}", settings.home / f"{kept}-{length}.db"
-        history = _fill(user, said[turns + 1 :], length, settings)
-        with closing(sqlite3.connect(file, check_same_thread=False)) as database:
-            graph = create_graph(
-                settings, model=model, checkpointer=SqliteSaver(database) if kept else None
-            )
-            forget_encodings(services)
-            timed: list[Timed] = []
-            for exchange in said[: turns + 1]:
-                given = as_input([] if kept and timed else history, exchange["message"])
-                timed.append(timed_turn(graph, given, user, user))
-                history.append({"message": exchange["message"], "reply": timed[-1].reply})
-            pages, size = (
-                database.execute(f"PRAGMA page_{n}").fetchone()[0] for n in ("count", "size")
-            )
-        rows.append(
-            {
-                "history": "checkpointed" if kept else "resent",
-                "turn": length,
-                "median_ms": 1000 * median(turn.whole_turn for turn in timed[1:]),
-                "checkpoint_kB_a_turn": pages * size / 1000 / len(timed),
-            }
-        )
-    return rows
+def long_thread(
+    said: Sequence[Exchange], settings: Settings, turns: int, lengths: Sequence[int] = (20, 1000)
+) -> list[Row]:
+    """The same messages early and late in a thread, with a memory of each turn before them."""
+    rows = []
+    for length in lengths:
+        filled = settings.scratch(settings.home / str(length))
+        history = fill(said[turns + 1 :], length, filled)
+        for name, (checkpointed, kept) in _THREADS.items():
+            own = {"home": settings.home / f"{length} {name}", "thread_turns": kept}
+            copy = filled.model_copy(update=own)
+            shutil.copytree(filled.home, copy.home)
+            with simulated(copy, seconds=0) as instant:
+                figures = _go_on([*history], said[: turns + 1], instant, checkpointed=checkpointed)
+            rows.append({"history": name, "turn": length, **figures})
+    return sorted(rows, key=lambda row: list(_THREADS).index(row["history"]))
 
 
 def crowd(said: Sequence[Exchange], settings: Settings, people: int = 32) -> list[Row]:
-    """Everyone takes two turns at once. If the cores are busy throughout, no lock is the limit."""
-    graph = create_graph(settings, model=SimulatedChatModel(seconds=1))
-    messages = [exchange["message"] for exchange in islice(cycle(said), 2 * people + 1)]
-    timed_turn(graph, as_input([], messages.pop()), "first")
+    """Everyone takes three turns at once. If the cores stay busy, no lock is the limit."""
+    messages = [exchange["message"] for exchange in islice(cycle(said), 3 * people + 1)]
+    forget_encodings(Services(settings))
+    with simulated(settings, seconds=1) as slow:
+        graph = create_graph(slow)
+        timed_turn(graph, as_input([], messages.pop()), "first")
 
-    def talk(person: int) -> list[Timed]:
-        return [timed_turn(graph, as_input([], m), str(person)) for m in messages[person::people]]
+        def talk(person: int) -> list[Timed]:
+            own = messages[person::people]
+            return [timed_turn(graph, as_input([], message), str(person)) for message in own]
 
-    started, worked = time.perf_counter(), time.process_time()
-    with ThreadPoolExecutor(people) as pool:
-        timed = [turn for turns in pool.map(talk, range(people)) for turn in turns]
-    took, worked = time.perf_counter() - started, time.process_time() - worked
+        started, worked = time.perf_counter(), time.process_time()
+        with ThreadPoolExecutor(people) as pool:
+            timed = [turn for turns in pool.map(talk, range(people)) for turn in turns]
+        took, worked = time.perf_counter() - started, time.process_time() - worked
     return [
         {
             "people": people,
@@ -103,6 +96,57 @@ def crowd(said: Sequence[Exchange], settings: Settings, people: int = 32) -> lis
     ]
 
 
+def fill(
+    said: Sequence[Exchange], count: int, settings: Settings, user: str = _USER
+) -> list[Exchange]:
+    """All three tiers as after that many turns, except that no fact has been outdated."""
+    history, services = list(islice(cycle(said), count)), Services(settings)
+    Memory.over(services).import_(user, [("user", exchange["message"]) for exchange in history])
+    with services.store.open(str(person_key(user))) as ledger:
+        turns = ledger.turns()
+        messages = read_ahead([turn.message for turn in turns], settings)
+        for turn, message in zip(turns, messages, strict=True):
+            reading = read_locally(message, services)
+            entries = [*map(reading.describe, ledger.find(Entry.turn == turn.id))]
+            entries += lower_tiers_of(turn, reading)
+            note_meanings(entries, services.reader.meaning)
+            ledger.session.add_all(entries)
+        ledger.update_index()
+    services.store.database.engine.dispose()  # its log is written back, so the folder can be copied
+    forget_encodings(services)
+    return history
+
+
+def _go_on(
+    history: list[Exchange], said: Sequence[Exchange], settings: Settings, *, checkpointed: bool
+) -> Row:
+    """The first turn brings the history in, and is not counted."""
+    forget_encodings(Services(settings))
+    timed, sizes = list[Timed](), []
+    with SqliteSaver.from_conn_string(str(settings.home / "threads.db")) as saver:
+        graph = create_graph(settings, checkpointer=saver if checkpointed else None)
+        for exchange in said:
+            given = as_input([] if checkpointed and timed else history, exchange["message"])
+            timed.append(timed_turn(graph, given, _USER, "long"))
+            history.append({"message": exchange["message"], "reply": timed[-1].reply})
+            pages = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            sizes.append(saver.conn.execute(pages).fetchone()[0])
+    times = _stage_times(timed[1:])
+    shown = (name for name in ("whole turn", "begin", "event", "remember") if name in times)
+    return {f"{name} ms": median(times[name]) for name in shown} | {
+        "checkpoints kB a turn": (sizes[-1] - sizes[0]) / 1000 / len(timed[1:])
+    }
+
+
+def _stage_times(timed: Sequence[Timed]) -> dict[str, list[float]]:
+    times = defaultdict(list)
+    for step in (step for turn in timed for step in turn.trace):
+        times[step["node"]].append(step["ms"])
+    times["to the whole reply"] = [1000 * turn.whole_reply for turn in timed]
+    times["whole turn"] = [1000 * turn.whole_turn for turn in timed]
+    return dict(times)
+
+
 def _panel_times(said: Sequence[Exchange], settings: Settings) -> Iterator[float]:
     panel, minds = Services(settings).panel(settings.resolve_maps()), dict[str, Any]()
     for exchange in said:
@@ -110,18 +154,3 @@ def _panel_times(said: Sequence[Exchange], settings: Settings) -> Iterator[float
         _, after = panel.hear(exchange["message"], AGENTS, minds)
         yield 1000 * (time.perf_counter() - started)
         minds = {n: mind | {"said": f"{n}: {exchange['reply']}"} for n, mind in after.items()}
-
-
-def _fill(user: str, said: Sequence[Exchange], count: int, settings: Settings) -> list[Exchange]:
-    """All three tiers, as after that many turns. Reading each for feeling would take minutes."""
-    history, services = list(islice(cycle(said), count)), Services(settings)
-    Memory.over(services).import_(user, [("user", exchange["message"]) for exchange in history])
-    with services.store.open(str(person_key(user))) as ledger:
-        for turn in ledger.turns():
-            felt = unread(turn.message)
-            reading = reading_of(felt, presume(turn.message, felt), sensitive=False)
-            for episode in ledger.find(Entry.turn == turn.id):
-                reading.describe(episode)
-            ledger.session.add_all(lower_tiers_of(turn, reading))
-        ledger.update_index()
-    return history

@@ -3,51 +3,60 @@
 import resource
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from statistics import mean, median
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
-from mosaic.evals.bench.timing import Timed, forget_encodings, timed_turn
+from mosaic.evals.bench.timing import Timed, forget_encodings, timed_invoke, timed_turn
 from mosaic.evals.replies.cases import Case
 from mosaic.evals.replies.systems import Baseline, as_input
 from mosaic.graph.build import create_graph
-from mosaic.models.chat import GivenModels
 from mosaic.services.container import Services
-from mosaic.settings import PROFILES, Settings
+from mosaic.settings import Settings
 from mosaic.state import Exchange
 
 Row = dict[str, Any]
 
+_GRAPHS: dict[str, tuple[str, Callable[[Any, object, str], Timed]]] = {
+    "default": ("default", timed_turn),
+    "invoked": ("default", timed_invoke),
+    "paper": ("paper", timed_turn),
+}
+_COMPARED = (
+    ("paper", "default"),
+    ("default", "single"),
+    ("paper", "invoked"),
+    ("invoked", "single"),
+)
+_REPLYING = ("response", "concern", "crisis")
 _AFTER_THE_REPLY = ("remember", "reflection")
 
 
 def measure(
-    dialogues: Mapping[str, Sequence[Exchange]], settings: Settings, model: GivenModels
+    dialogues: Mapping[str, Sequence[Exchange]], settings: Settings
 ) -> dict[str, list[Row]]:
     """A dialogue's first turn fills each system's prompt cache, and is not counted."""
-    services = Services(settings, model)
+    services = Services(settings)
     times: dict[str, list[Timed]] = defaultdict(list)
-    graphs = {
-        p: create_graph(settings.model_copy(update={"profile": p}), model=model) for p in PROFILES
-    }
     for name, exchanges in tqdm(dialogues.items(), "Dialogues", leave=False, disable=None):
         cases = [
             Case(name, e["message"], history=[*exchanges[:at]]) for at, e in enumerate(exchanges)
         ]
-        for profile, graph in graphs.items():
+        for system, (profile, take) in _GRAPHS.items():
+            graph = create_graph(settings.model_copy(update={"profile": profile}))
             forget_encodings(services)
             inputs = (as_input(case.history, case.message) for case in cases)
-            timed = [timed_turn(graph, given, f"{profile}-{name}") for given in inputs]
-            times[profile] += timed[1:]
-            if profile == "default":
+            timed = [take(graph, given, f"{system}-{name}") for given in inputs]
+            times[system] += timed[1:]
+            if system == "default":
                 times["single"] += list(_single_calls(cases, timed, services))[1:]
     return {
         "systems": [{"system": name} | _figures(timed) for name, timed in times.items()],
         "stages": [row for name, timed in times.items() for row in _stages(name, timed)],
-        "ratios": [_ratio(times, *pair) for pair in (("paper", "default"), ("default", "single"))],
+        "ratios": [_ratio(times, *pair) for pair in _COMPARED],
         "memory": [{"peak GB": peak_memory()}],
     }
 
@@ -58,11 +67,11 @@ def peak_memory() -> float:
 
 
 def _single_calls(cases: list[Case], ours: list[Timed], services: Services) -> Iterator[Timed]:
-    """Each may write as many tokens as `default` did on that turn."""
+    """Each may write as many tokens as the model did for `default` on that turn."""
     for case, to_match in zip(cases, ours, strict=True):
-        written = sum(step["tokens_out"] for step in to_match.trace if step["node"] == "response")
+        written = sum(step["tokens_out"] for step in to_match.trace if step["node"] in _REPLYING)
         timed = Timed()
-        answer = Baseline(services).answer(case, timed.hear, most_tokens=written or None)
+        answer = Baseline(services).answer(case, timed.hear, most_tokens=max(written, 1))
         yield timed.end(answer.record["trace"])
 
 
