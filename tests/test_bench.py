@@ -12,7 +12,7 @@ def test_the_three_systems_get_the_same_turns(tmp_path, server, home):
     corpus.write(tmp_path)
     (tables,) = lines(mosaic("bench --data . --turns 2 --json"))
     calls = {row["system"]: (row["turns"], row["most_calls"]) for row in tables["systems"]}
-    assert calls == {"default": (2, 2), "invoked": (2, 2), "single": (2, 1), "paper": (2, 4)}
+    assert calls == {"default": (2, 2), "single": (2, 1), "paper": (2, 4)}
     single = [r for r in server.requests if "empathetic companion" in r["messages"][0]["content"]]
     assert {request["max_tokens"] for request in single} == {7}
     assert not home.exists()

@@ -95,18 +95,13 @@ def test_your_own_stage_or_prompt_gets_the_whole_appraisal(server):
     assert server.requests[-1]["messages"][0]["content"] == "to be heard"
 
 
-def test_the_embedded_model_appraises_after_a_streamed_reply(as_if_embedded, memory):
-    _, out = streamed(Chat(), LONELY)
+def test_the_embedded_model_appraises_after_the_reply(as_if_embedded, server, memory):
+    server.analysis = ANALYSIS.replace('"none"', '"crisis"')  # its word on risk is noise
+    out = Chat()(LONELY)
     assert callers(out) == ["response", "reflection"]
+    assert (out["reply"], out["risk"]["level"]) == (REPLY, "none")
     assert memory.explain("ana")["cognition"] == out["cognition"]
     assert out["cognition"]["mental_state"]["desires"] == ["to be heard"]
-
-
-def test_the_embedded_model_appraises_beside_a_reply_that_is_not_streamed(as_if_embedded, server):
-    server.analysis = ANALYSIS.replace('"none"', '"crisis"')
-    out = Chat()(LONELY)
-    assert callers(out) == ["cognition", "response"]
-    assert (out["reply"], out["risk"]["level"]) == (REPLY, "none")
 
 
 @pytest.mark.parametrize("before", ["remember", "reflection"])

@@ -1,7 +1,7 @@
 """An appraisal that could not change the reply's words does not hold up their writing.
 
-It is made beside the reply. On the embedded model the two would share the cores, so there it comes
-afterwards if anyone is reading the reply as it streams.
+A server makes it beside the reply. The embedded model gains nothing from doing two things at once,
+so it makes it afterwards.
 """
 
 from contextlib import suppress
@@ -32,27 +32,25 @@ def appraise_in_time(state: State, run: Run) -> Update:
 
 def respond_and_reflect(state: State, run: Run) -> Update:
     """Write the reply through the guard. None of it goes out before the last word on risk."""
-    screens = cognition.screens(state, run)
-    if not state["reflects"] or (run.is_watched and not screens):
+    if not (state["reflects"] and cognition.screens(state, run)):
         return respond(state, run)
     aside = Run(run.agent, run.runtime, run.config, run.failures)
     with ContextThreadPoolExecutor(1) as pool:
         pending = pool.submit(lambda: _fill_in(state, aside) | aside.report("cognition"))
 
         def hold() -> None:
-            if screens and _objection(pending.result(), aside):
+            if _objection(pending.result(), aside):
                 raise _WithdrawnError
 
         written: Update = {}
         with suppress(_WithdrawnError):
             written = respond(state, run, hold)
         appraised = pending.result()
-    objection = _objection(appraised, aside) if screens else None
     own = run.report("response")
     trace = [appraised["trace"][0] if s["node"] == "cognition" else s for s in state["trace"]]
     return {
         **appraised,
-        **(objection or written),
+        **(_objection(appraised, aside) or written),
         "trace": trace + own["trace"],
         "failures": appraised.get("failures", []) + own.get("failures", []),
         "reflects": False,

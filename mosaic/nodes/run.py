@@ -100,12 +100,6 @@ class Run:
         thread = self.config.get("configurable", {}).get("thread_id")
         return None if thread in (None, "") else str(thread)
 
-    @property
-    def is_watched(self) -> bool:
-        """Whether the reply is being streamed to someone, in `messages` mode or as events."""
-        handlers = getattr(self.config.get("callbacks"), "handlers", ())
-        return any(hasattr(handler, "tap_output_iter") for handler in handlers)
-
     def now(self) -> datetime:
         zone = self.context.timezone
         return self.agent.clock().astimezone(ZoneInfo(zone) if zone else None)

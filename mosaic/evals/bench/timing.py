@@ -51,11 +51,3 @@ def timed_turn(graph: Any, given: object, user: str, thread: str | None = None) 
         elif isinstance(event[0], AIMessage):
             timed.hear(event[0].text)
     return timed.end(state["trace"])
-
-
-def timed_invoke(graph: Any, given: object, user: str) -> Timed:
-    """With no stream, the reply is had only when the turn is over."""
-    timed = Timed()
-    state = graph.invoke(given, context={"user_id": user})
-    timed.hear(state["reply"])
-    return timed.end(state["trace"])

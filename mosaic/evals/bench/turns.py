@@ -3,34 +3,24 @@
 import resource
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import mean, median
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
-from mosaic.evals.bench.timing import Timed, forget_encodings, timed_invoke, timed_turn
+from mosaic.evals.bench.timing import Timed, forget_encodings, timed_turn
 from mosaic.evals.replies.cases import Case
 from mosaic.evals.replies.systems import Baseline, as_input
 from mosaic.graph.build import create_graph
 from mosaic.services.container import Services
-from mosaic.settings import Settings
+from mosaic.settings import PROFILES, Settings
 from mosaic.state import Exchange
 
 Row = dict[str, Any]
 
-_GRAPHS: dict[str, tuple[str, Callable[[Any, object, str], Timed]]] = {
-    "default": ("default", timed_turn),
-    "invoked": ("default", timed_invoke),
-    "paper": ("paper", timed_turn),
-}
-_COMPARED = (
-    ("paper", "default"),
-    ("default", "single"),
-    ("paper", "invoked"),
-    ("invoked", "single"),
-)
+_COMPARED = (("paper", "default"), ("default", "single"))
 _REPLYING = ("response", "concern", "crisis")
 _AFTER_THE_REPLY = ("remember", "reflection")
 
@@ -45,13 +35,13 @@ def measure(
         cases = [
             Case(name, e["message"], history=[*exchanges[:at]]) for at, e in enumerate(exchanges)
         ]
-        for system, (profile, take) in _GRAPHS.items():
+        for profile in PROFILES:
             graph = create_graph(settings.model_copy(update={"profile": profile}))
             forget_encodings(services)
             inputs = (as_input(case.history, case.message) for case in cases)
-            timed = [take(graph, given, f"{system}-{name}") for given in inputs]
-            times[system] += timed[1:]
-            if system == "default":
+            timed = [timed_turn(graph, given, f"{profile}-{name}") for given in inputs]
+            times[profile] += timed[1:]
+            if profile == "default":
                 times["single"] += list(_single_calls(cases, timed, services))[1:]
     return {
         "systems": [{"system": name} | _figures(timed) for name, timed in times.items()],
