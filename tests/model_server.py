@@ -17,7 +17,7 @@ class ModelServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.fault = None  # an HTTP status, "hang" or "cut"
         self.analysis = ANALYSIS
-        self.before_answer = lambda body: None
+        self.before_answer = lambda body: None  # it may wait, or give a fault
         self.requests = []
         self.keys = []
         self.closing = threading.Event()
@@ -37,7 +37,7 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(body)
         self.server.keys.append(self.headers["Authorization"])
-        fault = self.server.fault
+        fault = self.server.before_answer(body) or self.server.fault
         if fault == "hang":
             self.server.closing.wait(30)
             return
@@ -46,7 +46,6 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         if isinstance(fault, int):
             return
-        self.server.before_answer(body)
         text = self.server.analysis if "JSON" in body["messages"][0]["content"] else REPLY
         for start in range(0, 10 if fault == "cut" else len(text), 5):
             self.event({"role": "assistant", "content": text[start : start + 5]})

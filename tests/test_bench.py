@@ -51,4 +51,4 @@ def test_checkpoints_grow_with_the_thread_unless_it_is_trimmed():
 def test_everyone_in_a_crowd_is_answered(memory, monkeypatch):
     monkeypatch.setattr(simulated, "sleep", lambda _: None)
     load.crowd(SAID, Settings(), people=3)
-    assert [len(memory.turns(str(person))) for person in range(3)] == [3, 3, 3]
+    assert [len(memory.turns(f"1-{person}")) for person in range(3)] == [3, 3, 3]

@@ -41,7 +41,7 @@ def test_each_role_has_its_own_server_and_key(server):
 
 @pytest.mark.parametrize(
     ("fault", "cause", "requests"),
-    [(429, "rate limit", 3), (500, "HTTP 500", 3), ("hang", "timed out", 1), ("cut", "cut off", 1)],
+    [(429, "rate limit", 6), (500, "HTTP 500", 3), ("hang", "timed out", 1), ("cut", "cut off", 1)],
 )
 def test_a_failing_server_is_named_and_the_message_is_kept(server, memory, fault, cause, requests):
     say = Chat(settings={"timeout": 1})

@@ -43,7 +43,7 @@ def as_if_embedded(server, monkeypatch):
 
 def test_a_server_appraises_while_it_writes(server, memory):
     both_under_way = Barrier(2, timeout=30)
-    server.before_answer = lambda body: both_under_way.wait()
+    server.before_answer = lambda body: both_under_way.wait() and None
     shown, out = streamed(Chat(), LONELY)
     assert shown == out["reply"] == REPLY
     assert callers(out) == ["cognition", "response"]
@@ -76,6 +76,45 @@ def test_risk_is_met_even_if_the_reply_failed(server):
         other.analysis = ANALYSIS.replace('"none"', '"concern"')
         out = Chat(settings={"roles": {"cognition": {"base_url": other.url}}})(LONELY)
     assert "findahelpline.com" in out["reply"]
+
+
+def test_a_late_crisis_does_not_wait_for_the_reply(server):
+    server.analysis = ANALYSIS.replace('"none"', '"crisis"')
+    server.before_answer = lambda body: None if "response_format" in body else "hang"
+    out = Chat()(LONELY)
+    assert "findahelpline.com" in out["reply"]
+    assert not any("fallback" in step for step in out["trace"])
+
+
+def test_risk_is_met_even_if_recall_fails(server):
+    say = Chat(reranker=lambda candidates, present: 1 / 0)
+    say(LONELY)
+    with pytest.raises(ZeroDivisionError):
+        say(LONELY)
+    server.analysis = ANALYSIS.replace('"none"', '"crisis"')
+    out = say(LONELY)
+    assert out["risk"]["level"] == "crisis"
+    assert [message.text for message in out["messages"]] == [LONELY, out["reply"]]
+    assert "findahelpline.com" in out["reply"]
+
+
+@pytest.mark.parametrize("appraisal_loses", [True, False])
+def test_a_server_that_refuses_a_second_call_is_asked_in_turn(server, appraisal_loses):
+    refusals = [429] * 3
+    server.before_answer = lambda body: (
+        refusals and ("response_format" in body) == appraisal_loses and refusals.pop()
+    )
+    shown, out = streamed(Chat(), LONELY)
+    assert not refusals
+    assert shown == out["reply"] == REPLY
+    assert out["cognition"]["mental_state"]["desires"] == ["to be heard"]
+
+
+def test_a_cognition_server_that_hangs_does_not_time_the_reply_out(server):
+    with ModelServer() as other:
+        other.fault = "hang"
+        out = Chat(settings={"timeout": 2, "roles": {"cognition": {"base_url": other.url}}})(LONELY)
+    assert out["reply"] == REPLY
 
 
 def test_a_wrong_key_for_cognition_alone_is_still_reported(server, memory):

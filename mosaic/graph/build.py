@@ -19,7 +19,7 @@ from mosaic.nodes.event import retrieve
 from mosaic.nodes.people import hand_off, observe
 from mosaic.nodes.perception import look_again, perceive
 from mosaic.nodes.perspectives import consult
-from mosaic.nodes.reflection import appraise_in_time, reflect, respond_and_reflect
+from mosaic.nodes.reflection import appraise_in_time, reflect, respond_and_reflect, unless_at_risk
 from mosaic.nodes.remember import remember
 from mosaic.nodes.response import respond
 from mosaic.nodes.run import Agent, Stage, as_node
@@ -89,6 +89,7 @@ def build(
         replies = {name: name for name in ("response", "concern", "crisis")}
         if _NEED_THE_APPRAISAL.isdisjoint(nodes or ()):
             stages |= {"cognition": appraise_in_time, "response": respond_and_reflect}
+            stages |= {name: unless_at_risk(stages[name]) for name in ("event", "perspectives")}
     for name in dict.fromkeys([*replies.values(), "remember"]):
         graph.add_node(name, as_node(name, stages[name], agent))
     graph.add_node("refuse", refuse)

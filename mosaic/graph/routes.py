@@ -32,7 +32,7 @@ def with_perspectives(state: State) -> Literal["perspectives", "reply"]:
 
 def by_late_risk(state: State) -> str:
     """The chat model, appraising beside the reply, may have seen what the screen did not."""
-    return state["risk"]["level"] if is_new(state["risk"]) else "said"
+    return state["risk"]["level"] if is_new(state["risk"]) and not state["reply"] else "said"
 
 
 def fit_for_debate(state: State) -> Literal["debate", "one voice"]:

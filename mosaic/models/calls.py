@@ -12,7 +12,13 @@ from langchain_core.runnables import RunnableConfig
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
-from mosaic.errors import ModelError, ModelOutputError, ModelRejectedError, ModelUnavailableError
+from mosaic.errors import (
+    ModelBusyError,
+    ModelError,
+    ModelOutputError,
+    ModelRejectedError,
+    ModelUnavailableError,
+)
 from mosaic.models.chat import RoleModel
 from mosaic.text import count_tokens
 
@@ -75,7 +81,9 @@ def stream(
                 meter.tokens_in += usage["input_tokens"]
                 meter.tokens_out += usage["output_tokens"]
             finished = finished or bool(piece.response_metadata.get("finish_reason"))
+            paused = time.monotonic()
             yield piece
+            started += time.monotonic() - paused  # the guard's time is not the server's
             if model.timeout and not finished and time.monotonic() - started > model.timeout:
                 raise TimeoutError
     except Exception as error:
@@ -155,7 +163,7 @@ def _explain(error: Exception, model: RoleModel) -> ModelError:
                 "MOSAIC_CONTEXT_TOKENS is no larger than the model's context."
             )
         case 429:
-            return ModelUnavailableError(f"{name} is over its rate limit or quota (HTTP 429).")
+            return ModelBusyError(f"{name} is over its rate limit or quota (HTTP 429).")
         case int(status):
             return ModelUnavailableError(f"{name} failed with a server error (HTTP {status}).")
     if "Timeout" in kind:

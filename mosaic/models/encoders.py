@@ -6,7 +6,7 @@ import re
 import threading
 from collections.abc import Callable, Sequence
 from functools import cache
-from itertools import accumulate, groupby, islice
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from mosaic.errors import SettingsError
 from mosaic.models.hub import fetching
-from mosaic.models.threads import encoding_thread, start_openmp
+from mosaic.models.threads import on_encoding_thread, start_openmp
 
 Vectors = NDArray[np.float32]
 Loaded = TypeVar("Loaded")
@@ -44,7 +44,7 @@ class Encoder:
     def _load_without_network_first(self) -> Any:
         device, dtype = _placement(self._device)
         try:
-            return encoding_thread.submit(self._open, device, dtype, local_files_only=True).result()
+            return on_encoding_thread(self._open, device, dtype, local_files_only=True)
         except (OSError, ValueError, TypeError):  # a download stays where Ctrl-C can reach it
             return self._open(device, dtype, local_files_only=False)
 
@@ -69,7 +69,7 @@ class TextEncoder(Encoder):
             batch = new[start : start + _BATCH]
             with self._lock:
                 self._waiting.update(batch)
-            known |= encoding_thread.submit(self._encode_with_waiting, batch).result()
+            known |= on_encoding_thread(self._encode_with_waiting, batch)
         return np.stack([known[text] for text in texts])
 
     def forget(self) -> None:
@@ -107,7 +107,7 @@ class Embedder(TextEncoder):
         distinct = list(dict.fromkeys(contexts))
         spans = [word.span() for word in _WORD.finditer(text)] or [(0, len(text))]
         texts = [f"{context} {text}" for context in distinct]
-        offsets, states = encoding_thread.submit(self._tokens, texts).result()
+        offsets, states = on_encoding_thread(self._tokens, texts)
         starts = (offsets[..., 0] - [[len(context) + 1] for context in distinct])[:, None]
         first, last = np.array(spans).T[:, None, :, None]
         pieces = ((first <= starts) & (starts < last)).astype(np.float32)
@@ -149,10 +149,10 @@ class PairScorer(Encoder):
     """A cross-encoder: logits for pairs of texts that it reads together."""
 
     def __call__(self, pairs: Sequence[tuple[str, str]]) -> Vectors:
-        scoring = encoding_thread.submit(
+        scores = on_encoding_thread(
             self.load().predict, list(pairs), batch_size=_CPU_BATCH, show_progress_bar=False
         )
-        return np.asarray(scoring.result(), dtype=np.float32)
+        return np.asarray(scores, dtype=np.float32)
 
     def _open(self, device: str, dtype: Any, *, local_files_only: bool) -> Any:
         from sentence_transformers import CrossEncoder
@@ -174,10 +174,12 @@ class InstructedEncoder(TextEncoder):
         import torch
 
         tokenizer, model = self.load()
-        tokens = tokenizer(texts, truncation=True).input_ids
         room = _CPU_TOKENS if model.device == "cpu" else math.inf
-        ends = zip(tokens, accumulate(map(len, tokens)), strict=True)
-        rows = ([ids for ids, _ in row] for _, row in groupby(ends, lambda text: text[1] // room))
+        rows: list[list[list[int]]] = []
+        for tokens in tokenizer(texts, truncation=True).input_ids:
+            if not rows or sum(map(len, rows[-1])) >= room:
+                rows.append([])
+            rows[-1].append(tokens)
         with torch.inference_mode():
             return np.vstack([model(row).numpy() for row in rows])
 

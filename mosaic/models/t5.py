@@ -1,5 +1,6 @@
 """FLAN-T5 behind LangChain's chat-model interface: the generator of the MAPS paper."""
 
+from threading import Lock
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -8,21 +9,21 @@ from langchain_core.messages.ai import UsageMetadata
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from mosaic.models.encoders import Encoder, quickened, shared
-from mosaic.models.threads import encoding_thread
 
 
 class Seq2Seq(Encoder):
-    def __call__(self, prompt: str) -> AIMessage:
-        self.load()
-        return encoding_thread.submit(self._write, prompt).result()
+    """It writes for seconds at a time, so it keeps off the thread that the risk screen needs."""
 
-    def _write(self, prompt: str) -> AIMessage:
+    _lock = Lock()
+
+    def __call__(self, prompt: str) -> AIMessage:
         tokenizer, model = self.load()
-        given = tokenizer(prompt, return_tensors="pt", truncation=True, max_length=1024)
-        (written,) = model.generate(
-            **given.to(model.device), max_new_tokens=48, no_repeat_ngram_size=3
-        )
-        text = tokenizer.decode(written, skip_special_tokens=True)
+        with self._lock:
+            given = tokenizer(prompt, return_tensors="pt", truncation=True, max_length=1024)
+            (written,) = model.generate(
+                **given.to(model.device), max_new_tokens=48, no_repeat_ngram_size=3
+            )
+            text = tokenizer.decode(written, skip_special_tokens=True)
         read, wrote = given.input_ids.shape[1], len(written)
         usage = UsageMetadata(input_tokens=read, output_tokens=wrote, total_tokens=read + wrote)
         return AIMessage(text, usage_metadata=usage)

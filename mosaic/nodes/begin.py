@@ -163,7 +163,7 @@ def _new_turn(
 def _too_old(turns: list[Said], run: Run) -> list[BaseMessage]:
     """A checkpointer saves the whole thread at every step. System messages stay."""
     kept = run.services.settings.thread_turns
-    old = turns[: -kept - 1] if kept else []
+    old = turns[: -kept - 1] if kept and turns[-kept - 1 :][0].names_itself else []
     return [message for past in old for message in past.messages if message.type != "system"]
 
 

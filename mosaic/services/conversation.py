@@ -48,6 +48,11 @@ class Said:
     def message(self) -> str:
         return "\n".join(dict.fromkeys(filter(None, self.texts)))  # a resend is not said twice
 
+    @property
+    def names_itself(self) -> bool:
+        """Whether its id would be the same without the turns before it."""
+        return any(_OUR_REPLY.fullmatch(message.id or "") for message in self.messages)
+
     def through(self, message_id: str | None) -> list[BaseMessage]:
         """Its messages up to an earlier one that went unanswered, if that is among them."""
         ids = [message.id for message in self.messages[:-1]]

@@ -9,7 +9,7 @@ from itertools import cycle, islice
 from statistics import mean, median
 from typing import Any
 
-from joblib import cpu_count
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from mosaic.evals.bench.simulated import simulated
@@ -20,9 +20,9 @@ from mosaic.graph.analysis import read_ahead
 from mosaic.graph.build import create_graph
 from mosaic.memory.entries import lower_tiers_of
 from mosaic.memory.meanings import note_meanings
-from mosaic.memory.records import Entry
+from mosaic.memory.records import Entry, digest
 from mosaic.services.container import Services
-from mosaic.services.conversation import person_key
+from mosaic.services.conversation import new_reply_id, person_key
 from mosaic.services.memory import Memory
 from mosaic.services.reading import read_locally
 from mosaic.settings import Settings
@@ -64,36 +64,39 @@ def long_thread(
             copy = filled.model_copy(update=own)
             shutil.copytree(filled.home, copy.home)
             with simulated(copy, seconds=0) as instant:
-                figures = _go_on([*history], said[: turns + 1], instant, checkpointed=checkpointed)
+                figures = _go_on(history, said[: turns + 1], instant, checkpointed=checkpointed)
             rows.append({"history": name, "turn": length, **figures})
     return sorted(rows, key=lambda row: list(_THREADS).index(row["history"]))
 
 
 def crowd(said: Sequence[Exchange], settings: Settings, people: int = 32) -> list[Row]:
-    """Everyone takes three turns at once. If the cores stay busy, no lock is the limit."""
-    messages = [exchange["message"] for exchange in islice(cycle(said), 3 * people + 1)]
-    forget_encodings(Services(settings))
-    with simulated(settings, seconds=1) as slow:
-        graph = create_graph(slow)
-        timed_turn(graph, as_input([], messages.pop()), "first")
+    """Three turns each: all at once on a slow endpoint, against one at a time on an instant one.
 
-        def talk(person: int) -> list[Timed]:
-            own = messages[person::people]
-            return [timed_turn(graph, as_input([], message), str(person)) for message in own]
+    The second is all CPU work, so if the first is as quick, no lock is its limit.
+    """
+    warming, *messages = (exchange["message"] for exchange in islice(cycle(said), 3 * people + 1))
 
-        started, worked = time.perf_counter(), time.process_time()
-        with ThreadPoolExecutor(people) as pool:
+    def rate(at_once: int, seconds: int) -> Row:
+        forget_encodings(Services(settings))
+        with simulated(settings, seconds) as endpoint, ThreadPoolExecutor(at_once) as pool:
+            graph = create_graph(endpoint)
+            timed_turn(graph, as_input([], warming), "first")
+
+            def talk(person: int) -> list[Timed]:
+                inputs = (as_input([], message) for message in messages[person::people])
+                return [timed_turn(graph, given, f"{seconds}-{person}") for given in inputs]
+
+            started = time.perf_counter()
             timed = [turn for turns in pool.map(talk, range(people)) for turn in turns]
-        took, worked = time.perf_counter() - started, time.process_time() - worked
-    return [
-        {
-            "people": people,
+            took = time.perf_counter() - started
+        return {
+            "at_once": at_once,
+            "endpoint_s": seconds,
             "turns_a_second": len(timed) / took,
             "median_reply_s": median(turn.whole_reply for turn in timed),
-            "cores_busy": worked / took,
-            "of": cpu_count(),
         }
-    ]
+
+    return [rate(1, 0), rate(people, 1)]
 
 
 def fill(
@@ -122,13 +125,17 @@ def _go_on(
 ) -> Row:
     """The first turn brings the history in, and is not counted."""
     forget_encodings(Services(settings))
-    timed, sizes = list[Timed](), []
+    timed, sizes, messages = list[Timed](), [], list[BaseMessage]()
+    for number, past in enumerate(history):
+        reply_id = new_reply_id(digest(number), private=False)
+        messages += [HumanMessage(past["message"]), AIMessage(past["reply"], id=reply_id)]
     with SqliteSaver.from_conn_string(str(settings.home / "threads.db")) as saver:
         graph = create_graph(settings, checkpointer=saver if checkpointed else None)
         for exchange in said:
-            given = as_input([] if checkpointed and timed else history, exchange["message"])
+            messages.append(HumanMessage(exchange["message"]))
+            given = {"messages": messages[-1:] if checkpointed and timed else messages}
             timed.append(timed_turn(graph, given, _USER, "long"))
-            history.append({"message": exchange["message"], "reply": timed[-1].reply})
+            messages.append(AIMessage(timed[-1].reply))
             pages = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
             sizes.append(saver.conn.execute(pages).fetchone()[0])
     times = _stage_times(timed[1:])
