@@ -1,6 +1,6 @@
 """Each feature through each interface, at a usual size and at ten times that.
 
-Run as `python -m scripts.bench_interfaces DIR`, where DIR holds ESConv. The chat model is an
+Run as `python -m scripts.bench_interfaces DIR`, where DIR holds ESConv's splits. The chat model is an
 endpoint that takes no time, so all of the time is ours.
 """
 
@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 
@@ -35,7 +36,7 @@ from tests.processes import BIN, free_port, listening, program, served
 Features = dict[str, Callable[[], object]]
 
 MEMORIES, WORDS, LINES = 100, 25, 10
-# Every agent would be withdrawn from a debate that showed risk, so this one shows none.
+# A message that showed risk would get no debate.
 DEBATED = "I was offered a better job in another city, and cannot decide if number {} is the one. "
 
 
@@ -114,6 +115,7 @@ def command_line(person: Person) -> Features:
         "Edit": lambda: mosaic("memory", "edit", next(ids), "I took up chess"),
         "Forget": lambda: mosaic("memory", "forget", next(ids), "--yes"),
         "Import": take_in,
+        "Consolidate that": partial(mosaic, "memory", "consolidate"),
     }
 
 
@@ -189,9 +191,11 @@ def seconds(feature: Callable[[], object], *, repeated: bool) -> float:
 
 
 def main(data: Path, stack: ExitStack) -> None:
-    file = corpora.split_of(data, "esconv", "test.*", "ESConv.json")
-    said = [e for opening in corpora.openings(file, 200, 30).values() for e in opening[1:]]
-    unsaid = (exchange["message"] for exchange in reversed(said * 2))
+    said, later = (
+        [exchange for opening in corpora.openings(file, 200, 30).values() for exchange in opening]
+        for file in (corpora.split_of(data, "esconv", name) for name in ("train.*", "test.*"))
+    )
+    unsaid = cycle(exchange["message"] for exchange in later if len(exchange["message"]) > 30)
     home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
     settings = stack.enter_context(simulated(Settings().scratch(home), seconds=0))
     for name in [name for name in os.environ if name.startswith("MOSAIC_")]:

@@ -1,5 +1,7 @@
 """The commands, and how an error reaches the terminal."""
 
+import atexit
+import gc
 import logging
 import sys
 from importlib.metadata import version
@@ -53,6 +55,9 @@ def _mosaic(
 
 
 def main() -> None:
+    # PyTorch and its kin make a million lasting objects. Searching them for garbage takes seconds.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     log = logging.getLogger("mosaic")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

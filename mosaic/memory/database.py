@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
@@ -74,6 +75,7 @@ class Sqlite:
             hide_parameters=True,  # or an error's text would quote the person's
         )
         event.listen(self.engine, "connect", _configure)
+        weakref.finalize(self, self.engine.dispose)  # closing writes SQLite's log back to the file
         with FileLock(file.with_suffix(".lock"), mode=0o600):
             if not file.exists():  # closing a second handle on it would drop SQLite's own locks
                 file.touch(mode=0o600)

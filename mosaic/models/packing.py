@@ -27,9 +27,9 @@ class EightBitLinear:
 
     def __init__(self, weight: Any) -> None:
         weight = _evened(weight)
-        self._scales = weight.abs().amax(1).clamp(min=1e-9) / 127
+        self._scales = torch.maximum(weight.amax(1), -weight.amin(1)).clamp(min=1e-9) / 127
         self._zeros = torch.zeros(len(weight), dtype=torch.long)
-        rounded = (weight / self._scales[:, None]).round_().to(torch.int8)
+        rounded = weight.div_(self._scales[:, None]).round_().to(torch.int8)
         self._weight = torch.ops.onednn.qlinear_prepack(rounded, [_USUAL_TOKENS, weight.shape[1]])
 
     def __call__(self, inputs: Any) -> Any:
