@@ -1,7 +1,7 @@
 """Each feature through each interface, at a usual size and at ten times that.
 
-Run as `python -m scripts.bench_interfaces DIR`, where DIR holds ESConv's splits. The chat model is an
-endpoint that takes no time, so all of the time is ours.
+Run as `python -m scripts.bench_interfaces DIR`, where DIR holds ESConv's splits. The chat model is
+an endpoint that takes no time, so all of the time is ours.
 """
 
 import json

@@ -16,10 +16,11 @@ from mosaic.nodes.begin import begin, refuse
 from mosaic.nodes.cognition import appraise
 from mosaic.nodes.custom import Node, as_stage
 from mosaic.nodes.event import retrieve
+from mosaic.nodes.overlap import respond_and_reflect, unless_at_risk
 from mosaic.nodes.people import hand_off, observe
 from mosaic.nodes.perception import look_again, perceive
 from mosaic.nodes.perspectives import consult
-from mosaic.nodes.reflection import appraise_in_time, reflect, respond_and_reflect, unless_at_risk
+from mosaic.nodes.reflection import appraise_in_time, reflect
 from mosaic.nodes.remember import remember
 from mosaic.nodes.response import respond
 from mosaic.nodes.run import Agent, Stage, as_node

@@ -1,11 +1,9 @@
 """The local encoders. Each loads on first use, once for the whole process."""
 
 import math
-import os
 import re
 import threading
 from collections.abc import Callable, Sequence
-from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -13,8 +11,8 @@ import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from mosaic.errors import SettingsError
 from mosaic.models.hub import fetching
+from mosaic.models.loading import placement, quickened, quieten_libraries
 from mosaic.models.threads import on_encoding_thread, start_openmp
 
 Vectors = NDArray[np.float32]
@@ -37,12 +35,12 @@ class Encoder:
         if self._model is None:
             with _LOADING, fetching(self.name):
                 start_openmp()
-                _quieten_libraries()
+                quieten_libraries()
                 self._model = self._model or self._load_without_network_first()
         return self._model
 
     def _load_without_network_first(self) -> Any:
-        device, dtype = _placement(self._device)
+        device, dtype = placement(self._device)
         try:
             return on_encoding_thread(self._open, device, dtype, local_files_only=True)
         except (OSError, ValueError, TypeError):  # a download stays where Ctrl-C can reach it
@@ -202,44 +200,3 @@ def shared(kind: Callable[[str, str | None], Loaded], name: str, device: str | N
     """The process's one copy of an encoder."""
     encoder: Loaded = _shared.setdefault((kind, name, device), kind(name, device))
     return encoder
-
-
-def _placement(device: str | None) -> tuple[str, Any]:
-    """The device, and bfloat16 where the hardware has it: half the memory, thrice the speed."""
-    import torch
-    from sentence_transformers.util import get_device_name
-
-    device = device or get_device_name()
-    try:
-        torch.empty(0, device=device)
-    except (RuntimeError, AssertionError):
-        raise SettingsError(
-            f"Wrong setting device (MOSAIC_DEVICE): PyTorch cannot use {device} here. Try cpu."
-        ) from None
-    if device.startswith("cuda"):
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return device, torch.bfloat16 if native else torch.float32
-
-
-def quickened(model: Any, device: str, dtype: Any) -> Any:
-    import torch
-
-    from mosaic.models.packing import packed
-
-    return packed(model) if (device, dtype) == ("cpu", torch.bfloat16) else model
-
-
-@cache
-def _quieten_libraries() -> None:
-    """Downloads keep their progress bars; loading from disk needs none."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub.utils.tqdm import are_progress_bars_disabled, enable_progress_bars
-    from transformers.utils import logging
-
-    wanted = not are_progress_bars_disabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    if wanted:
-        enable_progress_bars()

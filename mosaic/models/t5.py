@@ -8,7 +8,8 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.messages.ai import UsageMetadata
 from langchain_core.outputs import ChatGeneration, ChatResult
 
-from mosaic.models.encoders import Encoder, quickened, shared
+from mosaic.models.encoders import Encoder, shared
+from mosaic.models.loading import quickened
 
 
 class Seq2Seq(Encoder):

@@ -23,7 +23,7 @@ from mosaic.state import EMOTIONS
 from mosaic.text import shorten, storable
 
 MAX_EXAMPLES = 200_000
-# The encoder reads ten a second on two cores, and gains little after this many of one emotion.
+# The encoder is slow, and gains little after this many of one emotion.
 ENCODED_PER_EMOTION = 150
 _BATCH = 64
 
