@@ -19,7 +19,11 @@ class PackedLinear(torch.nn.Module):  # type: ignore[misc]
         self.bias = layer.bias
 
     def forward(self, inputs: Any) -> Any:
-        return torch.ops.mkldnn._linear_pointwise(inputs, self.weight, self.bias, "none", [], "")
+        rows = inputs.flatten(0, -2)
+        product = torch.ops.mkldnn._linear_pointwise(
+            _in_steps(rows), self.weight, self.bias, "none", [], ""
+        )
+        return product[: len(rows)].unflatten(0, inputs.shape[:-1])
 
 
 class EightBitLinear:
@@ -39,9 +43,15 @@ class EightBitLinear:
         rounded = inputs.div_(steps).add_(128.5).to(torch.uint8)
         weights = self._weight, self._scales, self._zeros, None
         product = torch.ops.onednn.qlinear_pointwise(
-            rounded, 1.0, 128, *weights, 1.0, 0, torch.float32, "none", [], ""
+            _in_steps(rounded), 1.0, 128, *weights, 1.0, 0, torch.float32, "none", [], ""
         )
-        return product.mul_(steps)
+        return product[: len(inputs)].mul_(steps)
+
+
+def _in_steps(rows: Any) -> Any:
+    """oneDNN keeps a kernel for every number of rows that it meets, so it is shown only a few."""
+    step = 2 ** max(2, len(rows).bit_length() - 4)
+    return torch.nn.functional.pad(rows, (0, 0, 0, -len(rows) % step))
 
 
 def _evened(rows: Any) -> Any:

@@ -116,6 +116,9 @@ class Run:
             if failure["error"] == ModelRejectedError.__name__:
                 raise revive(failure)
         try:
+            if self.services.models.is_embedded(role):
+                # The guard will need it, and loading it takes a gigabyte that the engine will want.
+                self.services.reader.instructed.load()
             model = self.services.models[role]
         except SettingsError as error:  # someone in crisis still gets their reply
             raise ModelRejectedError(str(error)) from error
