@@ -126,13 +126,13 @@ class Method(Section):
     """How the stages work. The defaults are the `default` profile."""
 
     perception: Literal["encoder", "model", "off"] = "encoder"
-    """Who reads the emotion: the local encoder, the chat model or nobody."""
+    """Who reads the emotion: the local `encoder`, the chat `model` or, with `off`, nobody."""
     cognition: Literal["model", "encoder", "off"] = "model"
-    """Who appraises an English message: the chat model, or rules over the encoder's reading.
-    With `off`, the reply is told nothing of the appraisal."""
+    """Who appraises an English message: the chat `model`, or rules over the `encoder`'s reading.
+    With `off`, the reply is told nothing of the appraisal. Only `model` also screens for risk."""
     response: Literal["staged", "single", "single_reasoned"] = "staged"
-    """What the reply is written from: the stages' notes or, as in the paper's single-model
-    variants, the message and the memories alone."""
+    """What the reply is written from: the stages' notes or, in the paper's variants `single` and
+    `single_reasoned`, the message and the memories alone."""
     chain_of_thought: bool = False
     """Whether the chat model reasons aloud, and names the keywords, before it answers."""
     summarize_episodes: bool = False
@@ -140,8 +140,8 @@ class Method(Section):
     perspectives: bool = False
     """Whether the reply is told what each agent of MAPS notices."""
     similarity: Literal["hybrid", "keywords", "embedding"] = "hybrid"
-    """The similarities of Eq. 6: words and meaning together, the paper's keyword overlap, or
-    one cosine."""
+    """The similarities of Eq. 6: words and meaning together, the paper's overlap of `keywords`,
+    or the cosine of one `embedding`."""
     tiers: tuple[Literal["perceptual", "semantic", "episodic"], ...] = (
         "perceptual",
         "semantic",
@@ -242,7 +242,7 @@ class Settings(BaseSettings):
     context_tokens: int = Field(default=4096, ge=2048)
     """The chat model's context. Long messages and old history are shortened to fit."""
     thread_turns: int | None = Field(default=None, ge=10)
-    """How many earlier turns a thread's `messages` keep. Older ones stay in memory. Unset, all."""
+    """How many earlier turns, 10 or more, a thread's `messages` keep. Unset, all of them."""
     temperature: float = Field(default=0.4, ge=0, le=2)
     """The reply's sampling temperature."""
     random_seed: int | None = None
