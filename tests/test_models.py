@@ -1,6 +1,5 @@
 import socket
 import sys
-from collections import Counter
 
 import pytest
 
@@ -24,10 +23,9 @@ def test_a_server_is_used_without_the_engine_or_a_stray_key(server, monkeypatch)
     out = Chat()(SAD)
     assert out["reply"] == REPLY
     assert (step(out, "response")["tokens_in"], step(out, "response")["tokens_out"]) == (11, 7)
-    assert {r.get("response_format", {}).get("type") for r in server.requests} == {
-        "json_schema",
-        None,
-    }
+    (appraisal,) = (r for r in server.requests if "JSON" in r["messages"][0]["content"])
+    assert appraisal["response_format"]["type"] == "json_schema"
+    assert len(server.requests) == 2
     assert "stray" not in str(server.keys)
 
 
@@ -48,7 +46,10 @@ def test_a_failing_server_is_named_and_the_message_is_kept(server, memory, fault
     server.fault = fault
     with pytest.raises(ModelUnavailableError, match=cause):
         say(SAD, "t")
-    assert max(Counter(map(str, server.requests)).values()) == requests
+    # The reply is drafted beside the appraisal, and may still be retrying when that has failed.
+    appraisals = sum("response_format" in request for request in server.requests)
+    assert appraisals == requests
+    assert len(server.requests) - appraisals <= min(requests, 3)
     assert texts(memory) == [SAD]
     server.fault = None
     assert say(SAD, "t")["reply"] == REPLY

@@ -147,9 +147,9 @@ def test_the_embedded_model_appraises_after_the_reply(as_if_embedded, server, me
 def test_what_is_forgotten_during_a_turn_stays_forgotten(as_if_embedded, memory, before):
     say = Chat()
     say(LOSS)
-    streamed(say, PARK, interrupt_before=[before])
+    _, out = streamed(say, PARK, interrupt_before=[before])
     assert say.graph.get_state(THREAD).next == (before,)
-    memory.forget("ana", memory.list("ana", tier="episodic")[0]["id"])
+    memory.forget("ana", out["episodes"][0]["id"])
     streamed(say, None)
     assert texts(memory) == [PARK]
     assert "Biscuit" not in json.dumps(memory.export("ana"))
