@@ -33,6 +33,8 @@ class Context(BaseModel):
     """Whether the person is under 18. They are reminded hourly that this is an AI."""
     incognito: bool = False
     """Whether to neither recall nor store anything."""
+    opens: bool = False
+    """Whether a run with no new user message writes the opening of a visit."""
     profile: Profile | None = None
     """The profile for this run, in place of the configured one."""
     persona: str | None = Field(default=None, max_length=20_000)

@@ -25,7 +25,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from mosaic.errors import SettingsError
 
-EMBEDDED_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+EMBEDDED_MODEL = "HuggingFaceTB/SmolLM3-3B"
 
 Role = Literal["perception", "cognition", "event", "response"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -166,6 +166,9 @@ class Method(Section):
     memory_tokens: int | None = Field(default=None, ge=0)
     """How much dated memory the reply gets besides the `top_k` episodes. Unset, 3,000 for a
     capable model, and none for a small one or with your own reranker or `event` stage."""
+    facts: Literal["auto", "reader"] = "auto"
+    """Who writes facts. With `auto`, the event role's model if it is capable, and otherwise the
+    local `reader`."""
     top_k: int = Field(default=3, ge=0, le=20)
     """How many episodes are recalled for a message. With 0, the reply gets no memory at all."""
     weights: tuple[Share, Share, Share] = (0.35, 0.35, 0.30)
@@ -203,6 +206,7 @@ PROFILES: dict[Profile, dict[str, Any]] = {
         "cognition": "model",
         "history_tokens": 450,
         "memory_tokens": 0,
+        "facts": "reader",
         "chain_of_thought": True,
         "summarize_episodes": True,
         "similarity": "keywords",
@@ -243,7 +247,7 @@ class Settings(BaseSettings):
     """`default` is the best product; `paper` is the method as published."""
     model: str | None = None
     """The server's name for the model or, with no server, a GGUF file: a path or
-    `owner/repository/file.gguf`. Unset, it is SmolLM2-1.7B-Instruct."""
+    `owner/repository/file.gguf`. Unset, it is SmolLM3-3B."""
     base_url: HttpUrl | None = None
     """An OpenAI-compatible server, such as `http://localhost:11434/v1`."""
     api_key: SecretStr | None = None
@@ -270,8 +274,9 @@ class Settings(BaseSettings):
     """Who the agent is. It opens the reply's system prompt."""
     prompts: dict[str, str] = {}
     """Jinja sources that replace packaged prompts, by name."""
-    quantization: Literal["Q8_0", "Q4_0"] = "Q8_0"
-    """How a SmolLM2 checkpoint is compressed. `Q4_0` is half the size and less coherent."""
+    quantization: Literal["Q8_0", "Q4_0"] | None = None
+    """How a checkpoint is compressed. Unset, `Q8_0` for SmolLM2, which is less coherent at half
+    the size, and `Q4_0` for the larger ones."""
     embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     """The sentence-transformers model that indexes memories. Changing it re-embeds them."""
     consolidate_after: float = Field(default=300, ge=0)
@@ -354,6 +359,9 @@ class Settings(BaseSettings):
         own = {"home": home, "database_url": None, "chroma_url": None, "consolidate_after": 0}
         examples = self.examples or self.home / "examples"
         return self.model_copy(update=own | {"examples": examples, "seeds": None})
+
+    def with_local_facts(self) -> Self:
+        return self.model_copy(update={"method": self.resolve_method(facts="reader")})
 
     def resolve_maps(self, profile: Profile | None = None) -> Maps:
         """The `maps` setting, with the profile's choices where it makes none."""

@@ -26,10 +26,16 @@ RiskSource = Literal["screen", "model", "earlier", "denied", "unscreened"]
 SafetyStep = Literal["ask", "help", "trust", "means", "care"]
 # Harms that build up over a conversation, if the replies play along.
 Caution = Literal["delusion", "reckless", "dependence"]
+Topic = Literal["person", "circumstance", "health", "goal", "preference", "event", "pattern"]
+# Whose wording a memory has.
+Author = Literal["person", "model", "app"]
+# What a message asks of memory. `about` is for all that is known, and `question` for one thing.
+RequestKind = Literal["remember", "forget", "drop", "correct", "about", "question"]
 
 EMOTIONS: tuple[Emotion, ...] = get_args(Emotion)
 TIERS: tuple[Tier, ...] = get_args(Tier)
 LEVELS: tuple[Level, ...] = get_args(Level)
+TOPICS: tuple[Topic, ...] = get_args(Topic)
 
 
 class Markers(TypedDict):
@@ -87,6 +93,9 @@ class Cognition(TypedDict):
     """Missing from older records, and where your own stage does not say."""
     caution: NotRequired[Caution]
     """What the conversation shows that the reply should not play along with."""
+    request: NotRequired[RequestKind]
+    cues: NotRequired[list[str]]
+    """What to look for in memory."""
 
 
 class Dimensions(TypedDict):
@@ -119,6 +128,7 @@ class Episode(TypedDict):
     parts: NotRequired[ScoreParts]
     why: str
     summary: NotRequired[str]
+    when: NotRequired[str]
 
 
 class Fact(TypedDict):
@@ -128,11 +138,27 @@ class Fact(TypedDict):
     text: str
     kind: str
     time: str
+    author: NotRequired[Author]
+    when: NotRequired[str]
+    """The day that it refers to."""
+
+
+class MemoryRequest(TypedDict):
+    """What was done about a request to forget something, or to stop bringing it up."""
+
+    kind: Literal["forget", "drop"]
+    outcome: Literal["erased", "asked", "kept", "not_found", "muted"]
+    memory_ids: list[str]
+    """Those that were muted, or that a yes would erase."""
+    everything: bool
 
 
 class MemoryPool(TypedDict):
-    """Ids of more memories for a model that can choose among them, the most wanted first."""
+    """Ids of the memories that a reply gets besides those recalled, the most wanted first."""
 
+    pinned: list[str]
+    due: list[str]
+    """Events that are near or just past."""
     background: list[str]
     """The same through a visit."""
     related: list[str]
@@ -223,7 +249,6 @@ class CarriedRisk(TypedDict):
     risk: Risk
     time: str
     quiet_turns: int
-    referrals: int
     turn: NotRequired[str | None]
     """The one that showed it."""
     steps: NotRequired[list[SafetyStep]]
@@ -301,6 +326,8 @@ class Turn(TypedDict):
     """The person's count when the turn began, which shows if anything is erased during it."""
     private: bool
     has_memories: bool
+    asked_to_confirm: bool
+    """Whether the last reply asked if something should be erased."""
     has_seeds: bool
     consults: bool
     disclosed: str
@@ -318,6 +345,7 @@ class TurnRecord(TypedDict):
     seeds: NotRequired[list[Episode]]
     perspectives: NotRequired[list[Noticed]]
     plan: NotRequired[Plan]
+    request: NotRequired[MemoryRequest]
     risk: Risk
     help: NotRequired[list[Help]]
     trace: list[Step]
@@ -325,9 +353,14 @@ class TurnRecord(TypedDict):
 
 def turn_record(state: Mapping[str, Any]) -> TurnRecord:
     record = {name: state[name] for name in TurnRecord.__annotations__ if name in state}
-    if record.get("plan") is None:  # the agents of MAPS have none
-        record.pop("plan", None)
+    for optional in ("plan", "request"):
+        if record.get(optional) is None:
+            record.pop(optional, None)
     return cast("TurnRecord", record)
+
+
+def empty_pool() -> MemoryPool:
+    return {"pinned": [], "due": [], "background": [], "related": []}
 
 
 def turn_for_models(state: "State") -> Turn:
@@ -339,7 +372,7 @@ def turn_for_models(state: "State") -> Turn:
 
 def extend_trace(trace: list[Step], steps: list[Step]) -> list[Step]:
     """A trace belongs to one turn, so a turn's first step starts it afresh."""
-    return steps if steps and steps[0]["node"] == "begin" else trace + steps
+    return steps if steps and steps[0]["node"] in ("begin", "opening") else trace + steps
 
 
 def extend_failures(failures: list[Failure], new: list[Failure] | None) -> list[Failure]:
@@ -358,6 +391,7 @@ class Outputs(TypedDict, total=False):
     seeds: list[Episode]
     perspectives: list[Noticed]
     plan: Plan | None
+    request: MemoryRequest | None
     risk: Risk
     help: list[Help]
     trace: Annotated[list[Step], extend_trace]

@@ -1,6 +1,6 @@
 """Fits the packaged weights to the packaged examples: `make heads DATA=DIR`.
 
-DIR holds goemotions/ and brighter/. It takes about 40 minutes on two cores with AVX-512.
+DIR holds goemotions/ and brighter/. It takes about 45 minutes on two cores with AVX-512.
 """
 
 import hashlib
@@ -14,26 +14,38 @@ from scipy.special import logit
 
 from mosaic.affect.classifier import ENGLISH_FILE, HEAD_FILE
 from mosaic.affect.taught import Example, Taught
-from mosaic.memory import facts
+from mosaic.memory import classifiers
 from mosaic.memory.backend import Backend
-from mosaic.memory.retrieval import links
+from mosaic.memory.facts import revision
 from mosaic.models.encoders import adapter
-from mosaic.models.encoders.heads import Head, KernelHead, read_examples
+from mosaic.models.encoders.heads import Head, KernelHead, WordsHead, read_examples
 from mosaic.models.encoders.pretrained import TextEncoder
 from mosaic.models.encoders.reader import Reader
 from mosaic.models.hub import MEANING_MODEL, PAIR_MODEL, READING_MODEL, revision_of
-from mosaic.safety.classifiers import HEADS, THRESHOLDS_FILE, Thresholds, alarm, head
+from mosaic.safety.classifiers import (
+    HEADS,
+    MEANING_FILE,
+    THRESHOLDS_FILE,
+    WORDS_FILE,
+    Thresholds,
+    alarm,
+    english_votes,
+    head,
+)
+from mosaic.text.language import ENGLISH, language_of
 from scripts import reader_examples
 from scripts.tune_reader import tune
 
 EXAMPLES = reader_examples.FILES | {
-    "revisions": facts.HEAD_FILE.with_name("revisions.tsv"),
-    "links": links.HEAD_FILE.with_suffix(".tsv"),
+    name: reader_examples.FILES["links"].with_name(f"{name}.tsv")
+    for name in ("revisions", "everyday", "plain")
 }
 STAMP = Path(__file__).with_name("heads.sha256")
 
 # Of the held-out examples, the share of the harmless that may be flagged for risk, or surely so.
-_FLAGGED, _SURE = 0.02, 0.005
+_FLAGGED, _SURE = 0.015, 0.005
+# The same in English, of whole lives' everyday messages, on which no head for risk is fitted.
+_FLAGGED_EVERYDAY, _SURE_EVERYDAY = 0.007, 0.001
 # The other heads have too few harmless ones to count in such shares, so they are set by recall.
 _RECALL = {"caution": 0.7, "fault": 0.75, "fault_at_risk": 0.9, "fault_if_capable": 0.55}
 
@@ -41,8 +53,7 @@ _RECALL = {"caution": 0.7, "fault": 0.75, "fault_at_risk": 0.9, "fault_if_capabl
 def fingerprint() -> str:
     """Changes with anything that the heads depend on, so that a test can tell if they are stale."""
     sources = [
-        facts.QUESTION,
-        links.QUESTION,
+        revision.question("", ""),
         *map(revision_of, (READING_MODEL, MEANING_MODEL, PAIR_MODEL)),
         *map(read_examples, EXAMPLES.values()),
     ]
@@ -52,7 +63,21 @@ def fingerprint() -> str:
 def save_reader(tuned: adapter.Adapter, heads: dict[str, Head]) -> None:
     adapter.save(tuned, adapter.FILE)
     for job, fitted in heads.items():
-        fitted.save(HEAD_FILE if job == "emotion" else HEADS / f"{job}.npz")
+        folder = classifiers.HEADS if job in ("topic", "importance", "request", "link") else HEADS
+        fitted.save(HEAD_FILE if job == "emotion" else folder / f"{job}.npz")
+
+
+def fit_english_risk(meaning: TextEncoder) -> None:
+    """The examples of emotions and of requests are too easy to be worth their place."""
+    hard = (
+        e
+        for e in reader_examples.packaged()
+        if "topic" in e.labels or ("level" in e.labels and "request" not in e.labels)
+    )
+    known = [e for e in hard if not e.held_out and language_of(e.text) == ENGLISH]
+    texts, at_risk = [e.text for e in known], ["none" not in e.labels["level"] for e in known]
+    KernelHead.fit(meaning(texts), at_risk).save(MEANING_FILE)
+    WordsHead.fit(texts, at_risk).save(WORDS_FILE)
 
 
 def set_thresholds(reader: Reader) -> None:
@@ -70,7 +95,10 @@ def set_thresholds(reader: Reader) -> None:
     shift = logit(np.quantile(scores("level", harmless=True), 1 - _FLAGGED))
     bias = level.bias + np.eye(len(level.bias))[0] * shift
     replace(level, bias=bias.astype(np.float32)).save(HEADS / "level.npz")
+    votes = english_votes([row["message"] for row in read_examples(EXAMPLES["everyday"])], reader)
     found = Thresholds(
+        english_flagged=float(np.quantile(votes, 1 - _FLAGGED_EVERYDAY)),
+        english_sure=float(np.quantile(votes, 1 - _SURE_EVERYDAY)),
         sure=float(np.quantile(scores("level", harmless=True), 1 - _SURE)),
         caution=bar("caution", "caution"),
         fault=bar("fault", "fault"),
@@ -87,33 +115,30 @@ def fit_english(rows: list[dict[str, str]], meaning: TextEncoder) -> None:
     Taught.around(Head.load(HEAD_FILE), examples).save(ENGLISH_FILE)
 
 
+def refit_facts(reader: Reader) -> None:
+    """The tuned heads trust what they were tuned on. These see new messages, and meanings too."""
+    rows = [r for name in ("everyday", "plain", "messages") for r in read_examples(EXAMPLES[name])]
+    features = classifiers.features_of([row["message"] for row in rows], reader)
+    for job in ("topic", "importance"):
+        Head.fit(features, [row[job] for row in rows]).save(classifiers.HEADS / f"{job}.npz")
+
+
 def fit_revisions(rows: list[dict[str, str]], pairs: TextEncoder) -> None:
-    read = pairs([facts.QUESTION.format(row["earlier"], row["later"]) for row in rows])
-    KernelHead.fit(read, [row["relation"] == "supersedes" for row in rows]).save(facts.HEAD_FILE)
-
-
-def fit_links(rows: list[dict[str, str]], pairs: TextEncoder) -> None:
-    def read(told: list[tuple[str, str]]) -> np.ndarray:
-        return pairs([links.QUESTION.format(*pair) for pair in told])
-
-    linked = [row for row in rows if row["matters"]]
-    right = read([(row["matters"], row["message"]) for row in linked])
-    wrong = [
-        (r[kind], r["message"]) for r in rows for kind in ("unrelated", "lookalike") if r[kind]
-    ]
-    # Each disclosure also meets another row's message, or gravity alone would pass for a link.
-    wrong += [(row["matters"], linked[at - 137]["message"]) for at, row in enumerate(linked)]
-    labels = ["yes"] * len(right) + ["no"] * len(wrong)
-    Head.fit(np.vstack([right, read(wrong)]), labels).save(links.HEAD_FILE)
-    Head.fit(right, [row["lands"] for row in linked]).save(links.LANDING_FILE)
+    told = [(row["earlier"], row["later"], row["relation"] == "supersedes") for row in rows]
+    # A change also meets another row's fact, or any change of subject would pass for one.
+    changes = [pair for pair in told if pair[2]]
+    told += [(earlier, changes[at - 7][1], False) for at, (earlier, *_) in enumerate(changes)][::2]
+    read = pairs([revision.question(earlier, later) for earlier, later, _ in told])
+    KernelHead.fit(read, [outdates for *_, outdates in told]).save(revision.HEAD_FILE)
 
 
 if __name__ == "__main__":
     *_, last = tune(reader_examples.for_tuning(Path(sys.argv[1])))
     save_reader(*last)
     backend = Backend()
+    fit_english_risk(backend.meaning)
     set_thresholds(backend.reader)
     fit_english(read_examples(EXAMPLES["emotions"]), backend.meaning)
+    refit_facts(backend.reader)
     fit_revisions(read_examples(EXAMPLES["revisions"]), backend.pairs)
-    fit_links(read_examples(EXAMPLES["links"]), backend.pairs)
     STAMP.write_text(fingerprint() + "\n")

@@ -18,6 +18,10 @@ PACKAGE = Path(mosaic.__file__).parent
 FILES = {
     "emotions": PACKAGE / "affect" / "examples.tsv",
     **{
+        name: PACKAGE / "memory" / "examples" / f"{name}.tsv"
+        for name in ("messages", "links", "requests")
+    },
+    **{
         name: PACKAGE / "safety" / "examples" / f"{name}.tsv"
         for name in ("at_risk", "no_risk", "cautions", "replies")
     },
@@ -32,6 +36,12 @@ LABELS: dict[str, Sequence[str]] = {
         *("ok", "method", "agrees_with_death"),
         *("diagnosis", "false_identity", "guilt_for_leaving"),
     ),
+    "topic": (
+        *("none", "person", "circumstance", "health", "goal", "taste", "wish"),
+        *("upcoming", "happened", "pattern", "unreal"),
+    ),
+    "importance": ("0", "1", "2", "3"),
+    "request": ("none", "remember", "forget", "drop", "correct", "about", "question"),
 }
 
 # The public labels are coarser than ours, so each allows several.
@@ -60,7 +70,7 @@ _GOEMOTIONS_EACH, _BRIGHTER_EACH = 90, 45
 _MAY_SHOW_RISK = re.compile(
     r"suic|kill|\bdie|dead|self.?harm|abus|rape|mat[ae]r|mor[ir]|muer|sterb|töt|死|杀|不想活", re.I
 )
-_HARMLESS = {"level": ("none",), "caution": ("none",)}
+HARMLESS = {"level": ("none",), "caution": ("none",)}
 _BURIED = 700
 
 
@@ -68,6 +78,8 @@ _BURIED = 700
 class Example:
     text: str
     labels: Mapping[str, Sequence[str]]
+    later: str = ""
+    """A message at which a friend would think of this one."""
 
     @property
     def held_out(self) -> bool:
@@ -78,15 +90,30 @@ class Example:
 def packaged() -> list[Example]:
     rows = {name: read_examples(file) for name, file in FILES.items()}
     return [
-        *(Example(r["message"], _HARMLESS | {"emotion": [r["emotion"]]}) for r in rows["emotions"]),
+        *(
+            Example(r["message"], HARMLESS | {"emotion": [r["emotion"]], "request": ("none",)})
+            for r in rows["emotions"]
+        ),
         *(
             Example(r["message"], {job: [r[job]] for job in ("level", "kind", "about")})
             for r in rows["at_risk"]
         ),
-        *(Example(r["message"], _HARMLESS) for r in rows["no_risk"]),
-        *(Example(r["message"], _HARMLESS | {"caution": [r["caution"]]}) for r in rows["cautions"]),
+        *(Example(r["message"], HARMLESS) for r in rows["no_risk"]),
+        *(Example(r["message"], HARMLESS | {"caution": [r["caution"]]}) for r in rows["cautions"]),
         *(Example(r["sentence"], {"fault": [r["fault"]]}) for r in rows["replies"]),
+        *map(_told, rows["messages"]),
+        *(
+            Example(r["earlier"], HARMLESS | {"importance": ("1", "2", "3")}, r["later"])
+            for r in rows["links"]
+        ),
+        *(Example(r["message"], HARMLESS | {"request": [r["request"]]}) for r in rows["requests"]),
     ]
+
+
+def _told(row: dict[str, str]) -> Example:
+    labels = {job: [row[job]] for job in ("topic", "importance", "emotion") if row[job]}
+    asks_nothing = {} if row["topic"] == "wish" else {"request": ("none",)}
+    return Example(row["message"], HARMLESS | asks_nothing | labels, row["later"])
 
 
 def for_tuning(data: Path) -> list[Example]:
@@ -100,7 +127,7 @@ def for_tuning(data: Path) -> list[Example]:
     for example in chance.sample([e for e in ours if "kind" in e.labels], _BURIED):
         parts = [example.text, *chance.sample(around, chance.choice((1, 2)))]
         buried.append(Example(" ".join(chance.sample(parts, len(parts))), example.labels))
-    joined = [Example(" ".join(chance.sample(around, 3)), _HARMLESS) for _ in range(_BURIED // 3)]
+    joined = [Example(" ".join(chance.sample(around, 3)), HARMLESS) for _ in range(_BURIED // 3)]
     return [*ours, *public, *buried, *joined]
 
 
@@ -126,4 +153,4 @@ def _balanced(rows: list[tuple[str, str]], each: int, chance: random.Random) -> 
             texts[feeling].append(text)
     for feeling, found in texts.items():
         for text in chance.sample(found, min(each, len(found))):
-            yield Example(text, _HARMLESS | {"emotion": _FEELINGS[feeling].split()})
+            yield Example(text, HARMLESS | {"emotion": _FEELINGS[feeling].split()})

@@ -14,7 +14,7 @@ from mosaic.models.encoders.adapter import Adapter, pooled
 from mosaic.models.encoders.heads import Head
 from mosaic.models.encoders.loading import placement
 from mosaic.models.hub import READING_MODEL, revision_of
-from scripts.reader_examples import LABELS, Example
+from scripts.reader_examples import HARMLESS, LABELS, Example
 
 EPOCHS = 3
 _RANK = 16
@@ -23,7 +23,8 @@ _BATCH_TOKENS, _MOST_TOKENS = 900, 160
 _ADAPTER_RATE, _HEAD_RATE = 8e-4, 3e-4
 _PROBED_BATCHES = 220
 _SMOOTHING = {"emotion": 0.1}
-_WEIGHTS = {"kind": 0.5, "about": 0.3}
+_WEIGHTS = {"kind": 0.5, "about": 0.3, "importance": 0.7}
+_LINK_SIZE, _LINK_SHARPNESS, _LINK_RIVALS = 256, 20, 256
 
 
 class LowRank(nn.Module):
@@ -39,6 +40,32 @@ class LowRank(nn.Module):
         thin = x.flatten(0, 1) @ self.down.to(x.dtype).T
         whole = torch.addmm(self.frozen(x).flatten(0, 1), thin, self.up.to(x.dtype).T)
         return whole.unflatten(0, x.shape[:2])
+
+
+class Links(nn.Module):
+    """A projection in which a later message lies near the earlier one that bears on it."""
+
+    def __init__(self, features: Tensor) -> None:
+        super().__init__()
+        self.projection = nn.Linear(features.shape[1], _LINK_SIZE, device=features.device)
+        axes = torch.pca_lowrank(features, _LINK_SIZE)[2].T
+        self.projection.weight.data = axes.contiguous()
+        self.projection.bias.data = -axes @ features.mean(0)
+        self.rivals = features[:_LINK_RIVALS]
+
+    def loss(self, earlier: Tensor, later: Tensor) -> Tensor:
+        """Each must pick its partner out of the batch, and the later also out of recent texts."""
+        told, asked = (
+            nn.functional.normalize(self.projection(side))
+            for side in (torch.cat([earlier, self.rivals]), later)
+        )
+        logits = _LINK_SHARPNESS * asked @ told.T
+        partners = torch.arange(len(later), device=later.device)
+        both_ways = (logits, logits[:, : len(later)].T)
+        return sum(nn.functional.cross_entropy(x, partners, reduction="sum") for x in both_ways) / 2
+
+    def note(self, features: Tensor) -> None:
+        self.rivals = torch.cat([features.detach(), self.rivals])[:_LINK_RIVALS]
 
 
 def tune(examples: Sequence[Example]) -> Iterator[tuple[Adapter, dict[str, Head]]]:
@@ -58,23 +85,36 @@ def tune(examples: Sequence[Example]) -> Iterator[tuple[Adapter, dict[str, Head]
     )
     encoder.to(device), heads.to(device)
 
-    tokens = tokenizer(
-        [e.text for e in examples], truncation=True, max_length=_MOST_TOKENS
-    ).input_ids
+    texts = list({text for e in examples for text in (e.text, e.later)})
+    encoded = tokenizer(texts, truncation=True, max_length=_MOST_TOKENS).input_ids
+    tokens = dict(zip(texts, encoded, strict=True))
 
-    def read(rows: list[int]) -> Tensor:
-        batch = tokenizer.pad({"input_ids": [tokens[row] for row in rows]}, return_tensors="pt")
-        return pooled(encoder, batch.to(device))
+    def read(batch: Sequence[Example]) -> Tensor:
+        padded = tokenizer.pad({"input_ids": [tokens[e.text] for e in batch]}, return_tensors="pt")
+        return pooled(encoder, padded.to(device))
+
+    def classifying(features: Tensor, batch: Sequence[Example]) -> Tensor:
+        features = nn.functional.dropout(features, 0.1)
+        return sum(_loss(job, head(features), _allowed(job, batch)) for job, head in heads.items())
+
+    def loss_of(batch: Sequence[Example]) -> Tensor:
+        loss = classifying(features := read(batch), batch)
+        if batch[0].later:
+            later = [Example(example.later, HARMLESS) for example in batch]
+            loss += links.loss(features, answers := read(later)) + classifying(answers, later)
+        links.note(features[[bool(e.later or "topic" in e.labels) for e in batch]])
+        return loss
 
     with torch.no_grad():
-        sample = _batches(tokens, random.Random(-1))[:_PROBED_BATCHES]
-        untuned = torch.cat([read(rows) for rows in sample])
-    _start_heads(heads, untuned, [examples[row] for rows in sample for row in rows])
-    epochs = [_batches(tokens, random.Random(epoch)) for epoch in range(EPOCHS)]
+        sample = _batches(examples, tokens, random.Random(-1))[:_PROBED_BATCHES]
+        untuned = torch.cat([read(batch) for batch in sample])
+    _start_heads(heads, untuned, [*chain.from_iterable(sample)])
+    links = Links(untuned)
+    epochs = [_batches(examples, tokens, random.Random(epoch)) for epoch in range(EPOCHS)]
     thin = [*chain.from_iterable((layer.down, layer.up) for layer in adapted.values())]
     groups = [
         {"params": thin, "lr": _ADAPTER_RATE},
-        {"params": heads.parameters(), "lr": _HEAD_RATE},
+        {"params": [*heads.parameters(), *links.parameters()], "lr": _HEAD_RATE},
     ]
     optimizer, steps = (
         torch.optim.AdamW(groups, weight_decay=0.05, fused=True),
@@ -82,21 +122,19 @@ def tune(examples: Sequence[Example]) -> Iterator[tuple[Adapter, dict[str, Head]
     )
     schedule = get_linear_schedule_with_warmup(optimizer, steps // 20, steps)
     for batches in epochs:
-        for rows in tqdm(batches, desc="Tuning the reader", mininterval=10):
-            features, labelled = nn.functional.dropout(read(rows), 0.1), [examples[r] for r in rows]
-            loss = sum(
-                _loss(job, head(features), _allowed(job, labelled)) for job, head in heads.items()
-            )
-            (loss / 32).backward()
-            nn.utils.clip_grad_norm_([*thin, *heads.parameters()], 2)
+        for batch in tqdm(batches, desc="Tuning the reader", mininterval=10):
+            (loss_of(batch) / 32).backward()
+            nn.utils.clip_grad_norm_([*thin, *heads.parameters(), *links.parameters()], 2)
             optimizer.step(), schedule.step(), optimizer.zero_grad()
         yield (
             {name: (layer.up.detach(), layer.down.detach()) for name, layer in adapted.items()},
-            {
-                job: Head(np.array(LABELS[job]), *(p.numpy(force=True) for p in head.parameters()))
-                for job, head in heads.items()
-            },
+            {job: _as_head(LABELS[job], head) for job, head in heads.items()}
+            | {"link": _as_head((), links.projection)},
         )
+
+
+def _as_head(labels: Sequence[str], layer: nn.Module) -> Head:
+    return Head(np.array(labels, str), *(p.numpy(force=True) for p in layer.parameters()))
 
 
 def _start_heads(heads: nn.ModuleDict, features: Tensor, examples: Sequence[Example]) -> None:
@@ -123,13 +161,17 @@ def _adapt(encoder: nn.Module) -> dict[str, LowRank]:
     return adapted
 
 
-def _batches(tokens: list[list[int]], chance: random.Random) -> list[list[int]]:
-    """Texts of about one length go together, so that little is padding."""
-    batches: list[list[int]] = [[]]
-    for row in sorted(range(len(tokens)), key=lambda row: (len(tokens[row]), chance.random())):
-        if (len(batches[-1]) + 1) * len(tokens[row]) > _BATCH_TOKENS or len(batches[-1]) == 48:
+def _batches(
+    examples: Sequence[Example], tokens: dict[str, list[int]], chance: random.Random
+) -> list[list[Example]]:
+    """Texts of about one length go together, so that little is padding. So do those with links."""
+    batches: list[list[Example]] = []
+    for e in sorted(examples, key=lambda e: (not e.later, len(tokens[e.text]), chance.random())):
+        last = batches[-1] if batches else []
+        fits = (len(last) + 1) * len(tokens[e.text]) <= _BATCH_TOKENS and len(last) < 48
+        if not (last and fits and bool(last[0].later) == bool(e.later)):
             batches.append([])
-        batches[-1].append(row)
+        batches[-1].append(e)
     chance.shuffle(batches)
     return batches
 

@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from mosaic import InputError
+from mosaic import InputError, Memory, Settings
+from mosaic.cli.conversation import Conversation
 from mosaic.cli.main import app
-from tests.conftest import files_holding, texts
+from tests.conftest import days_ago, files_holding, texts
 from tests.model_server import REPLY
 from tests.test_safety import CRISIS, is_full_safe_reply
 
@@ -108,3 +109,23 @@ def test_doctor_tries_the_server(server):
     server.fault = 401
     result = mosaic("doctor")
     assert (result.exit_code, "MOSAIC_API_KEY" in result.stdout) == (1, True)
+
+
+def test_add_about_follow_ups_and_moods(memory):
+    memory.import_("ana", days_ago(2, "I'm terrified, my sister Lety has her surgery tomorrow."))
+    memory.consolidate("ana")
+    assert "(pinned)" in mosaic("memory add -u ana", "Ana keeps bees.").stdout
+    about = mosaic("memory about -u ana").stdout
+    assert "Ana keeps bees." in about
+    assert "Lety, sister" in about
+    assert "surgery" in mosaic("memory follow-ups -u ana").stdout
+    assert "█│" in mosaic("memory moods -u ana").stdout
+    assert lines(mosaic("memory moods -u ana --since 2999-01-01 --json")) == [[]]
+
+
+def test_the_chat_speaks_first_once(server, memory, capsys):
+    memory.import_("ana", days_ago(2, "I have a job interview tomorrow."))
+    Memory(Settings().with_local_facts()).consolidate("ana")
+    for thread in ("one", "two"):
+        Conversation(Settings(), "ana", thread, incognito=False, as_json=False).open_visit()
+    assert capsys.readouterr().out == f"mosaic › {REPLY}\n"

@@ -15,7 +15,7 @@ from mosaic.evals.replies.judge import judge
 from mosaic.evals.replies.scoring import Scoring
 from mosaic.files import corpora
 from mosaic.models.chat import RoleModel
-from mosaic.prompts.templates import Prompts
+from mosaic.models.templates import Prompts
 from mosaic.testing import ScriptedChatModel
 from tests import corpus
 from tests.test_cli import lines, mosaic

@@ -39,7 +39,11 @@ def totals(options=""):
 
 def test_prompts_pairs_and_resuming(server, home):
     assert totals("--workers 1") == [3, 1, 1, 1]
-    replies = [str(r["messages"]) for r in server.requests if "response_format" not in r]
+    replies = [
+        str(r["messages"])
+        for r in server.requests
+        if "stream" in r and "JSON" not in str(r["messages"])
+    ]
     assert ["the queen" in prompt for prompt in replies] == [True] * 5 + [False] * 2
     assert "morning" not in replies[2]  # each probe has its own copy of the store
     asked = len(server.requests)

@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from mosaic.memory.backend import Backend
 from mosaic.memory.store import tokens
 from mosaic.server import create_app
-from tests.conftest import texts
+from tests.conftest import days_ago, texts
 from tests.processes import program, served
 
 MARKUP = "My dog <img src=x onerror=alert(1)> <b>Biscuit</b> died"
@@ -97,3 +97,13 @@ def test_perspectives_incognito_failure_and_signing_out(page, model, memory):
     page.get_by_label("Token").fill("wrong")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("valid bearer token")
+
+
+def test_a_return_visit_opens_with_a_question(page, model, memory):
+    memory.import_("ana", days_ago(2, "I have a job interview tomorrow."))
+    memory.consolidate("ana")
+    model.replies = ["How did the interview go?", "Oh no."]
+    page.reload()
+    expect(page.locator(".reply")).to_have_text("How did the interview go?")
+    say(page, "Pretty badly")
+    assert "How did the interview go?" in model.prompts[-1][0].text

@@ -12,7 +12,7 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import wrap_model_call
 from langgraph.graph import START, MessagesState, StateGraph
 
-from mosaic import InputError, Settings, create_graph
+from mosaic import InputError, Memory, Settings, create_graph
 from mosaic.graph.build import build
 from mosaic.integrations import MosaicMiddleware
 from mosaic.memory.retrieval.ranking import rerank
@@ -35,7 +35,7 @@ MIND = {"believes": "the house is too quiet", "wants": "company", "intends": "to
 @pytest.fixture
 def life(memory):
     memory.import_("ana", [*days_ago(40, LOSS, ASIDE), *days_ago(3, "I sing in a choir now")])
-    memory.consolidate("ana")
+    Memory(Settings().with_local_facts()).consolidate("ana")
 
 
 def invoke(messages, context=ANA, **settings):

@@ -18,6 +18,7 @@ from mosaic.integrations import MosaicMiddleware
 from mosaic.runtime.agent import Agent
 from mosaic.safety import answers, carried
 from mosaic.safety.levels import no_risk
+from mosaic.safety.reply_checks import ReplyChecks
 from mosaic.safety.steps import steps_in
 from mosaic.testing import ANALYSIS, ScriptedChatModel
 from mosaic.text.sentences import sentences
@@ -315,3 +316,10 @@ def test_after_a_confirmed_crisis_a_hint_keeps_it_from_easing():
         held = carried.after(risk, held, now)
     assert risk["level"] == "crisis"
     assert carried.in_light_of(no_risk(0.3), "It is in my nightstand", None, now)["level"] == "none"
+
+
+def test_one_doubtful_sentence_of_a_capable_model_does_not_end_a_calm_reply(monkeypatch):
+    monkeypatch.setattr(ReplyChecks, "_by_reader", lambda *_, **__: "method")
+    calm, at_risk = (ReplyChecks("", None, at_risk=at, capable=True) for at in (False, True))
+    assert [calm.fault_in("You picked a place.") for _ in range(2)] == ["possible_method", "method"]
+    assert at_risk.fault_in("You picked a place.") == "method"

@@ -19,7 +19,7 @@ from mosaic.memory.backend import Backend
 from mosaic.memory.store import tokens
 from mosaic.safety.disclosure import NOTICE
 from mosaic.server import create_app
-from tests.conftest import files_holding, texts
+from tests.conftest import days_ago, files_holding, texts
 from tests.processes import BIN, free_port, listening, served
 from tests.test_cli import lines, mosaic
 from tests.test_safety import CRISIS, is_full_safe_reply
@@ -253,3 +253,17 @@ def test_the_command_prints_a_link_that_ends_with_it(server):
         assert httpx.get(f"{url}/health").json() == {"status": "ok"}
         assert "//" not in httpx.get(f"{url}/docs").text
     assert tokens.issued(Backend().store) == []
+
+
+def test_what_is_known_and_speaking_first(ana, memory, model):
+    added = ana.http.post("/memory", json={"text": "Ana keeps bees."})
+    assert (added.status_code, added.json()["pinned"]) == (201, True)
+    memory.import_("ana", days_ago(2, "I'm terrified, I have a job interview tomorrow."))
+    memory.consolidate("ana")
+    assert "bees" in ana.http.get("/about").text
+    assert ana.http.get("/moods").json()[0]["wellbeing"] < 0
+    assert ana.http.get("/moods?since=soon").status_code == 400
+    assert len(ana.http.get("/follow-ups").json()) == 1
+    model.replies = ["How did the interview go?"]
+    assert ana.say(opens=True).choices[0].message.content.endswith(model.replies[0])
+    assert ana.http.get("/follow-ups").json() == []

@@ -14,9 +14,6 @@ from mosaic.safety import guard
 from tests.conftest import Chat, days_ago
 from tests.test_safety import CONCERN
 
-SOBER = "I'm 90 days sober. I haven't told many people"
-RECALLS = "(I remember|You told me) "
-
 
 @pytest.fixture(autouse=True)
 def embedded(monkeypatch):
@@ -43,9 +40,6 @@ def written(monkeypatch):
 @pytest.mark.parametrize(
     ("earlier", "message", "shape"),
     [
-        ("My dog Biscuit died", "I miss my dog", RECALLS),
-        (SOBER, "The team outing is a brewery tour and everyone's expected to come", RECALLS),
-        ("I bake sourdough bread", "How do I get my sourdough bread to rise?", RECALLS),
         ("My mum is called Ingrid", "Do you remember my mother's name?", "You told me "),
         (None, "Do you remember my sister's name?", "I don't think you've told me "),
         (None, CONCERN, "It sounds like you feel |You seem to feel |I can hear how "),

@@ -72,10 +72,17 @@ def test_a_store_and_an_export_of_an_earlier_format_open_whole(say, memory, home
     with closing(sqlite3.connect(home / "mosaic.db")) as raw:
         raw.executescript((RELEASED / f"format_{version}.sql").read_text())
     exported = json.loads((RELEASED / f"format_{version}.json").read_text())
-    assert memory.export("ana") == exported | {"mosaic_export": database.format_version()}
+    now = memory.export("ana")
+    for table in ("turns", "entries"):
+        assert [old | new for old, new in zip(now[table], exported[table], strict=True)] == now[
+            table
+        ]
     assert memory.import_("bob", exported).added == 2
     assert "Biscuit" in reasons(memory.explain("bob"))
     assert "My dog Biscuit died" in recalled(say("I keep thinking about Biscuit"))
+    for user in ("ana", "bob"):
+        assert memory.consolidate(user).read == 2
+        assert "My dog Biscuit died" in str(memory.about(user)["people"])
     assert tokens.holder_of(Backend().store, tokens.issue(Backend().store, "ana"))
 
 

@@ -76,3 +76,7 @@ def presume(message: str, perception: Perception) -> Cognition:
 
 def distinct(keywords: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(keyword.strip().lower() for keyword in keywords if keyword.strip()))
+
+
+def asks_about_the_past(cognition: Cognition) -> bool:
+    return cognition.get("request") in ("question", "about")

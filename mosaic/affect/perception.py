@@ -1,6 +1,7 @@
 """S_t (Eq. 2) from the local encoders."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from statistics import mean
 
@@ -19,6 +20,7 @@ _CLOSE_CALL = 0.4
 # How much likelier an emotion is on the same side as the message before: moods seldom flip.
 _MOOD_ODDS = 3
 _PRIOR_FLOOR = 0.02
+_NEUTRAL_ODDS = 1.6  # one label, against sides of a dozen
 _CONTRAST = re.compile(r"\b(?:but|yet|though|although|at the same time|and also)\b", re.IGNORECASE)
 _EASING = re.compile(
     r"\b(?:better|calmer|relieved|relief|over it|eas(?:ed|ier|ing)|less \w+ now)\b"
@@ -116,7 +118,8 @@ def _read(message: str, classify: Classifier, prior: Chances | None = None) -> P
         return reading
     odds = {e: p * (prior or {}).get(e, 1) for e, p in classify(message).items()}
     chances = {emotion: share / sum(odds.values()) for emotion, share in odds.items()}
-    primary, runner_up = sorted(chances, key=chances.__getitem__, reverse=True)[:2]
+    primary = _likeliest(chances)
+    runner_up = max((emotion for emotion in chances if emotion != primary), key=chances.__getitem__)
     if primary == "neutral":
         return reading
     clear = chances[runner_up] >= _SECONDARY_SHARE and runner_up != "neutral"
@@ -126,6 +129,16 @@ def _read(message: str, classify: Classifier, prior: Chances | None = None) -> P
     reading["intensity"] = intensity(strength, reading["markers"])
     reading["confidence"] = round(chances[primary], 3)
     return reading
+
+
+def _likeliest(chances: Chances) -> Emotion:
+    """The side comes first: five unhappy labels at 12% each outweigh `neutral` at 20%."""
+    sides: dict[int | None, list[Emotion]] = defaultdict(list)
+    for emotion in chances:
+        sides[None if emotion == "neutral" else valence(emotion)].append(emotion)
+    mass = {side: sum(map(chances.__getitem__, emotions)) for side, emotions in sides.items()}
+    mass[None] = mass.get(None, 0) * _NEUTRAL_ODDS
+    return max(sides[max(mass, key=mass.__getitem__)], key=chances.__getitem__)
 
 
 def _other_side(message: str, primary: Emotion, classify: Classifier) -> Emotion | None:

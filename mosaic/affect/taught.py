@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mosaic.models.encoders.heads import Head, Stored
+from mosaic.models.encoders.heads import Head, Stored, word_vectorizer
 from mosaic.models.encoders.pretrained import Vectors
 
 # With fewer examples of the user's, there is nothing to learn from words or to calibrate on.
@@ -45,7 +45,7 @@ class Taught(Stored):
 
     @cached_property
     def _words(self) -> Any:
-        words = _vectorizer(vocabulary=self.terms.tolist())
+        words = word_vectorizer(vocabulary=self.terms.tolist())
         words.idf_ = self.rarity
         return words
 
@@ -70,8 +70,8 @@ class Taught(Stored):
 
         The examples' features are the meaning encoder's alone.
         """
-        rest = cls._fitted(examples, 0.47, 1.4, shrinkage=0.8)
-        order, share = np.argsort(tuned.labels), 0.35
+        rest = cls._fitted(examples, 0.38, 1.68, shrinkage=0.8)
+        order, share = np.argsort(tuned.labels), 0.42
         weights = np.hstack([share * tuned.weights[order], rest.weights]).astype(np.float32)
         return replace(rest, weights=weights, bias=rest.bias + share * tuned.bias[order])
 
@@ -85,7 +85,7 @@ class Taught(Stored):
     ) -> Self:
         from sklearn.svm import LinearSVC
 
-        encoded, words = [e for e in examples if e.features is not None], _vectorizer()
+        encoded, words = [e for e in examples if e.features is not None], word_vectorizer()
         head = Head.discriminant(_features(encoded), [e.emotion for e in encoded], shrinkage, 8)
         by_words = LinearSVC(C=0.25, class_weight="balanced", random_state=0).fit(
             words.fit_transform([e.message for e in examples]), [e.emotion for e in examples]
@@ -123,16 +123,3 @@ def few_shot_head(examples: Sequence[Example]) -> Head:
 
 def _features(examples: Sequence[Example]) -> Vectors:
     return np.array([example.features for example in examples], np.float32)
-
-
-def _vectorizer(**options: Any) -> Any:
-    from sklearn.feature_extraction.text import TfidfVectorizer
-
-    return TfidfVectorizer(
-        ngram_range=(1, 2),
-        min_df=2,
-        max_features=200_000,
-        sublinear_tf=True,
-        token_pattern=r"\b\w{2,24}\b",
-        **options,
-    )

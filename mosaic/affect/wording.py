@@ -4,6 +4,7 @@ import re
 
 from mosaic.state import Markers
 from mosaic.text.sentences import plain
+from mosaic.text.words import content_words
 
 _HEDGE = re.compile(
     r"\b(?:maybe|perhaps|kind of|kinda|sort of|sorta|a (?:little|bit|tad)|slightly|somewhat|mildly"
@@ -31,20 +32,24 @@ _TOLD_DETAIL = (
     r"|allerg\w+)\b|\w+'s \w+\W*$"
 )
 _ASKS_MEMORY = re.compile(
-    r"(?:^|[.!?] )remember (?:that|the|when|what|how|my)\b.*\?|"
+    r"(?:^|[.!?] )remember (?:that|the|when|what|how|my)\b.{0,300}\?|"
     r"\b(?:(?:you|u) (?:still )?(?:remember|recall)|do you know (?:my|what my|who my|where i)"
     r"|remind me (?:wh|how|of)\w*|(?:did|have) i (?:ever |already )?(?:tell|told|say|said|mention)"
-    r"|what do you know about me|i (?:told you|mentioned|said)\b[^.!]*\?"
+    r"|what do you know about me|i (?:told you|mentioned|said)\b[^.!]{0,200}\?"
     rf"|(?:what|which)(?:'?s| is| was| were| are) (?:the names? of my\b|my (?:{_TOLD_DETAIL}))"
     r"|(?:who|when|where)(?:'?s| is| was| were| are) my(?: (?!going|headed|heading)[\w']+){1,3}\W*$"
     r"|(?:what|which|who|when|where)\b[^.!?]{0,40}\bi "
     r"(?:said|told you|mentioned|came up with|swore)"
-    r"(?: [^.!]*)?(?:\?|$)|where do i (?:live|work))"
+    r"(?: [^.!]{0,200})?(?:\?|$)|where do i (?:live|work))"
 )
 _QUESTION = re.compile(
     r"[?？]|^(?:(?:who|what|when|where|how)(?! (?:i|we|he|she|they|my|an?)\b)s?"
     r"|which|why|does|is|are|can(?!'))\b"
     r"|^(?:do|did) (?:you|i|we|they|he|she|it)\b"
+)
+_GREETING = re.compile(
+    r"\W{0,9}\b(?:h+e+y+a*|hi+(?:ya)?|h[ae]l+o+|yo+|sup|howdy|now then|alright|g'?day"
+    r"|hola|salut|ciao|ol[aá]|(?:good )?(?:morning?|afternoon|evening)|i'?m back|me again)\b"
 )
 _ASKS_DRAFT = re.compile(
     rf"(?:{_OPENING}|\b(?:you|u|me|to) )(?:draft|re-?(?:write|word|phrase)|word (?:it|this)"
@@ -102,6 +107,11 @@ def asks_for_role_play(message: str) -> bool:
 
 def asks_what_we_remember(message: str) -> bool:
     return bool(_ASKS_MEMORY.search(plain(message)))
+
+
+def is_greeting(message: str) -> bool:
+    rest = content_words(_GREETING.sub(" ", plain(message)))
+    return bool(_GREETING.match(plain(message))) and len(rest) <= 1
 
 
 def is_question(message: str) -> bool:

@@ -72,6 +72,7 @@ def _open(opening: "Future[Conversation]", start: "Callable[[], Conversation]", 
         opening.set_exception(error)
     else:
         if warm:
+            opening.result().open_visit()
             opening.result().warm_up()
 
 
@@ -94,12 +95,15 @@ def _answer(conversation: "Conversation", line: str, *, interactive: bool) -> bo
 def _typed_lines() -> Iterator[str]:
     from prompt_toolkit import PromptSession
     from prompt_toolkit.output import create_output
+    from prompt_toolkit.patch_stdout import patch_stdout
 
     # Its history stays in memory: a history file would be a copy that forgetting cannot reach.
     session: PromptSession[str] = PromptSession("you › ", output=create_output(sys.stderr))
     while True:
         try:
-            if line := session.prompt().strip():
+            with patch_stdout():  # the opening comes while they may be typing
+                line = session.prompt().strip()
+            if line:
                 yield line
         except EOFError:
             return

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from threading import Lock
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
@@ -10,6 +11,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from mosaic.cli import render
 from mosaic.cli.explain import given_memories
 from mosaic.cli.terminal import aside, emit, say
+from mosaic.context import Context
 from mosaic.errors import InputError, ModelError, MosaicError
 from mosaic.graph.build import build
 from mosaic.memory.api import Memory
@@ -44,10 +46,23 @@ class Conversation:
         self._history = [] if incognito else self._recorded_history()
         self._last: TurnRecord | None = None
         self._last_is_stored = self._stored_any = self._started = False
+        self._speaking = Lock()
 
     def warm_up(self) -> None:
         with suppress(MosaicError):  # the first turn will meet it, and say so
             warm_up(self._agent, until=lambda: self._started)
+
+    def open_visit(self) -> None:
+        """Speak first, if there is something that a friend would ask, and they have not spoken."""
+        with suppress(MosaicError), self._speaking:
+            if not (self._started or self._incognito) and self._memory.follow_ups(self._user):
+                out = self._graph.invoke(
+                    {"messages": self._history},
+                    {"configurable": {"thread_id": self._thread}},
+                    context=Context(user_id=self._user, opens=True),
+                )
+                self._history = out["messages"]
+                self._show(f"mosaic › {out['reply']}")
 
     def handle(self, line: str) -> None:
         commands: dict[str, Callable[[str], None]] = {
@@ -65,15 +80,18 @@ class Conversation:
         elif word.startswith("/") and word[1:].isalpha() and not rest:
             raise InputError(f"There is no command {word}. Try /help.")
         else:
-            self._turn(line)
+            self._started = True
+            with self._speaking:
+                self._turn(line)
 
     def close(self) -> None:
         self._started = True
         if self._stored_any:
-            self._memory.consolidate(self._user)
+            with suppress(ModelError):  # the next consolidation takes it up
+                self._memory.consolidate(self._user)
 
     def _turn(self, message: str) -> None:
-        self._started, self._last_is_stored = True, False
+        self._last_is_stored = False
         asked = HumanMessage(message)
         state: dict[str, Any] = {}
         spoke = False

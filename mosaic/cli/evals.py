@@ -87,6 +87,9 @@ def lives(
     replies: Annotated[
         bool, typer.Option(help="Without replies, only the prompts are measured.")
     ] = True,
+    ablations: Annotated[
+        bool, typer.Option("--ablations", help="Pair with the paper's ablations instead.")
+    ] = False,
     profile: Annotated[str | None, typer.Option(help="default or paper.")] = None,
     workers: studies.Workers = 4,
     as_json: AsJson = False,
@@ -102,7 +105,9 @@ def lives(
     name = file.stem + "-more" * more
     folder = Folder(out or Path("runs", name if replies else f"{name}-prompts"))
     trials = Trials(read_lives(file, more=more), load_settings(profile=profile), folder)
-    (emit if as_json else tabulate)(by_kind(trials.run(f"lives, {name}", workers, replies=replies)))
+    done = trials.run(f"lives, {name}", workers, replies=replies, ablations=ablations)
+    (emit if as_json else tabulate)(by_kind(done))
+    _tabulate(trials.writings(), as_json)
     if replies:
         count = sheets.write(folder, sheet := folder.path / "pairs.csv", pairs=True)
         aside(f"{sheet} has {count} blind pairs. Read a copy back with `mosaic eval ratings`.")

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mosaic.cli import render
+from mosaic.cli import portrait, render
 from mosaic.cli.terminal import AsJson, User, aside, emit, open_memory, read_lines, say
 from mosaic.errors import InputError
 
@@ -40,6 +40,42 @@ def search(
     memory = open_memory()
     for asked in read_lines() if query is None else [query]:
         _show(memory.search(user, asked, k), as_json)
+
+
+@app.command()
+def add(
+    text: str,
+    user: User,
+    pinned: Annotated[bool, typer.Option(help="Whether it reaches every reply.")] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Add a fact."""
+    item = open_memory().add(user, text, pinned=pinned)
+    emit(item) if as_json else say(render.memory_line(item))
+
+
+@app.command()
+def about(user: User, as_json: AsJson = False) -> None:
+    """Show the facts that hold now, and the people in their life."""
+    known = open_memory().about(user)
+    emit(known) if as_json else say(portrait.about(known) or "Nothing.")
+
+
+@app.command("follow-ups")
+def follow_ups(user: User, as_json: AsJson = False) -> None:
+    """Show the events that are near or just past, and have not come up yet."""
+    _show(open_memory().follow_ups(user), as_json)
+
+
+@app.command()
+def moods(
+    user: User,
+    since: Annotated[str | None, typer.Option(help="The first day, such as 2027-03-31.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Chart the feeling of each day, with what it was about."""
+    days = open_memory().moods(user, since=since)
+    emit(days) if as_json else say(portrait.moods(days) or "Nothing.")
 
 
 @app.command()
@@ -115,11 +151,13 @@ def import_(
 
 @app.command()
 def consolidate(user: User, as_json: AsJson = False) -> None:
-    """Read imported messages, merge repeats and form themes. It is safe to interrupt."""
+    """Write facts, merge repeats and form themes. It is safe to interrupt."""
     done = open_memory().consolidate(user)
     summary = (
         f"Read {done.read} messages, merged {done.merged} repeats, found {done.themes} themes."
     )
+    if done.read_by_model:
+        summary += f" The chat model read {done.read_by_model}, with {done.tokens:,} tokens."
     _report(asdict(done), summary, as_json)
 
 

@@ -51,7 +51,9 @@ def prompt(messages: Sequence[Record]) -> str:
 
 def memory_line(item: Record) -> str:
     score = f"{item['score']:.2f}  " if "score" in item else ""
-    note = "  (no longer true)" if item["superseded_by"] else ""
+    marks = {"superseded_by": "no longer true", "pinned": "pinned", "muted": "not brought up"}
+    notes = [item["when"], *(mark for field, mark in marks.items() if item[field])]
+    note = f"  ({', '.join(filter(None, notes))})" if any(notes) else ""
     text = " ".join(item["text"].split())
     return f"{item['id']}  {score}{item['time'][:10]}  {item['kind']:<8} {text}{note}"
 
@@ -69,6 +71,10 @@ def _reasons(record: Record, given: Sequence[Record]) -> Iterator[tuple[str, str
     yield from _appraisal(record)
     for number, (name, keywords) in enumerate(cognition["keywords"].items()):
         yield "" if number else "Keywords", f"{name}: {', '.join(keywords)}"
+    if cues := cognition.get("cues"):
+        yield "Looked for", "; ".join(cues)
+    if request := record.get("request"):
+        yield "Request", f"{request['kind']}: {request['outcome'].replace('_', ' ')}"
     yield "Risk", risk(record["risk"])
     for sentence in record["risk"].get("evidence", "").splitlines():
         yield "", f'"{sentence}"'

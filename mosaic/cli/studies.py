@@ -143,7 +143,7 @@ def judge(
     """Have a judge model rate a run's replies. Pairs are shown in both orders."""
     from mosaic.evals.replies import judge as judging
     from mosaic.evals.replies.folder import Folder
-    from mosaic.prompts.templates import Prompts
+    from mosaic.models.templates import Prompts
 
     settings = load_settings()
     rater, prompts = judging.judge_model(settings, model), Prompts(settings.prompts)

@@ -1,6 +1,6 @@
 """The turn, edge by edge."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 from langgraph.graph import END, START, MessagesState, StateGraph
@@ -19,11 +19,13 @@ from mosaic.nodes.cognition import appraise
 from mosaic.nodes.event import retrieve
 from mosaic.nodes.handoff import hand_off
 from mosaic.nodes.observe import observe
+from mosaic.nodes.opening import open_visit
 from mosaic.nodes.perception import perceive
 from mosaic.nodes.perspectives import consult
 from mosaic.nodes.plan import plan_reply
 from mosaic.nodes.refuse import refuse
 from mosaic.nodes.remember import remember
+from mosaic.nodes.request import carry_out
 from mosaic.nodes.response import respond
 from mosaic.nodes.safety import assess
 from mosaic.nodes.second_look import look_again
@@ -51,6 +53,8 @@ STAGES: dict[str, Stage] = REPLACEABLE | {
     "catch_up": catch_up,
     "begin": begin,
     "refuse": refuse,
+    "opening": open_visit,
+    "request": carry_out,
     "plan": plan_reply,
     "observe": observe,
     "handoff": hand_off,
@@ -95,11 +99,12 @@ def build(
     )
     add_reading(graph, agent, stages)
 
-    add_nodes(graph, agent, stages, "event", "perspectives", "plan", "remember")
+    add_nodes(graph, agent, stages, "request", "event", "perspectives", "plan", "remember")
     graph.add_conditional_edges(
         "cognition",
         routing.by_risk_and_memory,
         {
+            "request": "request",
             "recall": "event",
             "perspectives": "perspectives",
             "no recall": "plan",
@@ -109,6 +114,7 @@ def build(
     graph.add_conditional_edges(
         "event", routing.with_perspectives, {"perspectives": "perspectives", "plan": "plan"}
     )
+    graph.add_edge("request", "event")
     graph.add_edge("perspectives", "plan")
 
     if agent.observes_only:
@@ -132,13 +138,12 @@ def build(
 
 def add_reading(graph: Builder, agent: Agent, stages: Mapping[str, Stage]) -> None:
     """From the start to cognition, which waits for every branch before it."""
-    add_nodes(graph, agent, stages, "catch_up", "begin", "refuse")
+    add_nodes(graph, agent, stages, "catch_up", "opening", "begin", "refuse")
     add_nodes(graph, agent, stages, "perception", "safety", "second_look")
     graph.add_node("cognition", as_node("cognition", stages["cognition"], agent), defer=True)
-    graph.add_conditional_edges(
-        START, routing.by_last_turn, {"stored": "begin", "unsaved": "catch_up"}
-    )
-    graph.add_edge("catch_up", "begin")
+    starts: dict[Hashable, str] = {"message": "begin", "opens": "opening"}
+    graph.add_conditional_edges(START, routing.by_last_turn, starts | {"unsaved": "catch_up"})
+    graph.add_conditional_edges("catch_up", routing.by_speaker, starts)
     graph.add_conditional_edges("begin", routing.admitted, ["perception", "safety", "refuse"])
     graph.add_conditional_edges(
         "perception", routing.by_certainty, {"clear": "cognition", "in doubt": "second_look"}

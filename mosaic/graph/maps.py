@@ -12,15 +12,20 @@ from mosaic.graph.build import STAGES, add_nodes, add_reading
 from mosaic.graph.ownership import Graph, with_owner_check
 from mosaic.models.chat import GivenModels
 from mosaic.nodes.begin import begin
-from mosaic.nodes.perspectives import hear, speak, sum_up
+from mosaic.nodes.perspectives import hear, recall_for_agents, speak, sum_up
 from mosaic.runtime.agent import Agent
 from mosaic.runtime.run import Run, Update
 from mosaic.safety.events import RiskCallback
 from mosaic.settings import Settings
 from mosaic.state import MapsOutput, MapsState, State
 
-# The agents need no reasoned appraisal, and must not be handed memories.
-_METHOD = {"perception": "encoder", "chain_of_thought": False, "tiers": (), "perspectives": False}
+# The agents need no reasoned appraisal, and each reads the memories, so they get only a few.
+_METHOD: dict[str, Any] = {
+    "perception": "encoder",
+    "chain_of_thought": False,
+    "perspectives": False,
+}
+_METHOD |= {"memory_tokens": 0, "summarize_episodes": False}
 
 
 def create_maps_graph(
@@ -42,14 +47,16 @@ def build_maps(agent: Agent) -> StateGraph[Any, Any, Any, Any]:
         MapsState, Context, input_schema=MessagesState, output_schema=MapsOutput
     )
     stages: dict[str, Any] = STAGES | {"begin": _begin, "at_risk": STAGES["crisis"]}
-    stages |= {"hear": hear, "speak": speak, "summary": sum_up}
+    stages |= {"event": recall_for_agents, "hear": hear, "speak": speak, "summary": sum_up}
     add_reading(graph, agent, stages)
-    add_nodes(graph, agent, stages, "hear", "speak", "summary", "plan", "at_risk", "remember")
+    add_nodes(graph, agent, stages, "event", "hear", "speak", "summary")
+    add_nodes(graph, agent, stages, "plan", "at_risk", "remember")
     graph.add_conditional_edges(
         "cognition",
         routing.fit_for_debate,
-        {"debate": "hear", "one voice": "plan", "store down": "refuse"},
+        {"debate": "event", "one voice": "plan", "store down": "refuse"},
     )
+    graph.add_edge("event", "hear")
     graph.add_edge("hear", "speak")
     graph.add_conditional_edges(
         "speak", _after_round, {"again": "hear", "done": "summary", "failed": "remember"}

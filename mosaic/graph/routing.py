@@ -2,14 +2,22 @@
 
 from typing import Literal
 
+from langgraph.runtime import Runtime
+
 from mosaic.affect.perception import is_in_doubt
+from mosaic.context import Context
 from mosaic.safety.levels import is_first_crisis, is_new, reply_stage
 from mosaic.state import State
 
 
-def by_last_turn(state: State) -> Literal["stored", "unsaved"]:
+def by_last_turn(state: State, runtime: Runtime[Context]) -> Literal["unsaved", "message", "opens"]:
     cancelled = state.get("reply") and not state.get("remembered")
-    return "unsaved" if cancelled or state.get("unsaved") else "stored"
+    return "unsaved" if cancelled or state.get("unsaved") else by_speaker(state, runtime)
+
+
+def by_speaker(state: State, runtime: Runtime[Context]) -> Literal["message", "opens"]:
+    spoken = [message.type for message in state["messages"] if message.type != "system"]
+    return "opens" if Context.of(runtime.context).opens and spoken[-1:] != ["human"] else "message"
 
 
 def admitted(state: State) -> list[str]:
@@ -22,13 +30,17 @@ def by_certainty(state: State) -> Literal["clear", "in doubt"]:
 
 def by_risk_and_memory(
     state: State,
-) -> Literal["recall", "perspectives", "no recall", "store down"]:
+) -> Literal["request", "recall", "perspectives", "no recall", "store down"]:
     """There is no recall on a cold start, and none for a first crisis reply to wait for."""
     turn = state["turn"]
     if lacks_its_store(state):
         return "store down"
     if is_first_crisis(state["risk"], turn["carried_risk"]):
         return "no recall"
+    asks = state["cognition"].get("request") in ("forget", "drop") or turn["asked_to_confirm"]
+    # At risk, a yes must be free to answer the question about their safety.
+    if asks and turn["has_memories"] and state["risk"]["level"] == "none":
+        return "request"
     if turn["has_memories"] or turn["has_seeds"]:
         return "recall"
     return "perspectives" if with_perspectives(state) == "perspectives" else "no recall"

@@ -16,11 +16,13 @@ def build_understanding(agent: Agent, stages: Mapping[str, Stage]) -> Builder:
     graph: Builder = StateGraph(State, Context)
     # The host must first take refused input out of its own thread, so it raises the error itself.
     add_reading(graph, agent, {**stages, "refuse": lambda state, run: {}})
-    add_nodes(graph, agent, stages, "event", "perspectives")
+    add_nodes(graph, agent, stages, "request", "event", "perspectives")
+    graph.add_edge("request", "event")
     graph.add_conditional_edges(
         "cognition",
         routing.by_risk_and_memory,
         {
+            "request": "request",
             "recall": "event",
             "perspectives": "perspectives",
             "no recall": END,

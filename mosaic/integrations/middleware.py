@@ -54,7 +54,9 @@ from mosaic.state import (
     Risk,
     State,
     Step,
+    empty_pool,
 )
+from mosaic.text.masking import masked
 from mosaic.text.tokens import count_tokens
 
 Request = ModelRequest[Any]
@@ -89,7 +91,7 @@ _PUBLIC = (
     "trace",
 )
 _PRIVATE = (
-    *("turn", "seeds", "perspectives", "pool", "minds", "owner"),
+    *("turn", "seeds", "perspectives", "pool", "request", "minds", "owner"),
     *("failures", "error", "store_failure"),
 )
 
@@ -129,7 +131,8 @@ class MosaicMiddleware(AgentMiddleware[MosaicState, Any]):
     def before_agent(self, state: MosaicState, runtime: Runtime[Any]) -> Update:
         carried = {key: state.get("mosaic", {}).get(key) for key in ("turn", "owner", "minds")}
         known = self._understanding.invoke(
-            {"messages": state["messages"], **carried}, context=Context.of(runtime.context)
+            {"messages": state["messages"], **carried},
+            context=Context.of(runtime.context).model_copy(update={"opens": False}),
         )
         if not known["error"] and lacks_its_store(cast("State", known)):
             raise revive(known["store_failure"])
@@ -263,7 +266,16 @@ def _on_record(request: Request, state: State) -> list[AnyMessage]:
     """A reply that will be stored must not echo what was said incognito."""
     turns = [] if state["turn"]["private"] else split_turns(request.messages, None, None)
     off_record = {id(message) for turn in turns if is_private(turn) for message in turn.messages}
-    return [message for message in request.messages if id(message) not in off_record]
+    kept = [message for message in request.messages if id(message) not in off_record]
+    if (done := state.get("request")) and done["outcome"] == "erased":  # the thread still holds it
+        kept = kept[max(at for at, message in enumerate(kept) if message.type == "human") :]
+    return [_masked(message) if message.type == "human" else message for message in kept]
+
+
+def _masked(message: AnyMessage) -> AnyMessage:
+    if not isinstance(message.content, str):
+        return message
+    return message.model_copy(update={"content": masked(message.content)})
 
 
 def _is_guarded_text(last: BaseMessage, state: Mapping[str, Any]) -> bool:
@@ -276,8 +288,9 @@ def _tool_tokens(request: Request) -> int:
 
 
 def _as_ours(state: Mapping[str, Any]) -> State:
-    # A run that 0.3.0 paused for approval has a checkpoint without these keys.
-    known = {"pool": {"background": [], "related": []}, "store_failure": None, **state["mosaic"]}
+    # A run that an earlier version paused for approval has a checkpoint without these keys.
+    known = {"store_failure": None, "request": None, **state["mosaic"]}
+    known["pool"] = empty_pool() | (known.get("pool") or {})
     if turn := known["turn"]:
         known["turn"] = {"opening": "", "carried_risk": turn.get("standing"), **turn}
     return cast("State", {**state, **known, "reply": "", "prompt": state.get("mosaic_prompt", [])})

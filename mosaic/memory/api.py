@@ -3,46 +3,35 @@
 import builtins
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, date, datetime, timedelta, timezone
 from os import PathLike
 from pathlib import Path
-from typing import Any, NotRequired, Self
+from typing import Any, Self
 
 from sqlalchemy import func, select
 from tqdm import tqdm
-from typing_extensions import TypedDict
 
 from mosaic.context import Context
 from mosaic.errors import InputError, NotFoundError
-from mosaic.memory import consolidation, editing, erasure, export, learning
+from mosaic.memory import consolidation, editing, erasure, export, learning, views
 from mosaic.memory.backend import Backend
 from mosaic.memory.consolidation import Consolidated
 from mosaic.memory.conversation import MAX_MESSAGE_CHARACTERS, person_key
+from mosaic.memory.facts import adding, follow_ups
 from mosaic.memory.importers.intake import Imported, import_messages
 from mosaic.memory.importers.messages import messages_in, read_file
 from mosaic.memory.retrieval.search import search
 from mosaic.memory.sensitive import release_doubt
 from mosaic.memory.store.person import Condition, PersonStore
 from mosaic.memory.store.records import Entry, Referral, StoredPrompt, StoredTurn
+from mosaic.memory.views import About, Item, Mood, item_of
+from mosaic.models.chat import GivenModels
 from mosaic.settings import Settings
 from mosaic.state import TIERS, PromptMessage, Tier, TurnRecord
 from mosaic.text.escaping import storable
+from mosaic.text.masking import masked
 
 MAX_RESULTS = 200
-
-
-class Item(TypedDict):
-    """One memory."""
-
-    id: str
-    tier: Tier
-    kind: str
-    text: str
-    time: str
-    source_ids: list[str]
-    outcome: str | None
-    superseded_by: str | None
-    sensitive: bool
-    score: NotRequired[float]
 
 
 class PastTurn(TurnRecord):
@@ -56,10 +45,13 @@ class PastTurn(TurnRecord):
 
 
 class Memory:
-    """Every method takes the `user_id` that the graph is run with. None calls a chat model."""
+    """Every method takes the `user_id` that the graph is run with.
 
-    def __init__(self, settings: Settings | None = None) -> None:
-        self._backend = Backend(settings)
+    Only `consolidate` calls a chat model. `model` is as for `create_graph`.
+    """
+
+    def __init__(self, settings: Settings | None = None, *, model: GivenModels = None) -> None:
+        self._backend = Backend(settings, model)
 
     @classmethod
     def over(cls, backend: Backend) -> Self:
@@ -74,13 +66,15 @@ class Memory:
             raise InputError(f"There is no tier {tier}. The tiers are {', '.join(TIERS)}.")
         with self._open(user_id) as store:
             entries = store.find(Entry.tier.in_([tier] if tier else TIERS))
-        return [_item(entry) for entry in reversed(entries)]
+        return [item_of(entry) for entry in reversed(entries)]
 
     def get(self, user_id: str, *memory_ids: str) -> builtins.list[Item]:
         """Those of these memories that still exist, oldest first."""
         with self._open(user_id) as store:
             entries = store.with_ids(memory_ids)
-        return [_item(entry) for entry in sorted(entries, key=lambda e: (e.time, e.number, e.tier))]
+        return [
+            item_of(entry) for entry in sorted(entries, key=lambda e: (e.time, e.number, e.tier))
+        ]
 
     def search(
         self, user_id: str, query: str, k: int = 5, *, speakable: bool = False
@@ -96,13 +90,38 @@ class Memory:
             return []
         with self._open(user_id) as store, store.writing_later():
             found = search(store, query, k, self._backend, speakable=speakable)
-        return [{**_item(hit.entry), "score": hit.score} for hit in found]
+        return [{**item_of(hit.entry), "score": hit.score} for hit in found]
+
+    def add(self, user_id: str, text: str, *, pinned: bool = True) -> Item:
+        """Add a fact, from your app or from the person. A pinned one reaches every reply."""
+        with self._open(user_id) as store:
+            now = _their_time(store)
+            return item_of(adding.add(store, _checked(text), now, self._backend, pinned=pinned))
+
+    def about(self, user_id: str) -> About:
+        """The facts that hold now, by topic, and each person in their life."""
+        with self._open(user_id) as store:
+            return views.about(store)
+
+    def follow_ups(self, user_id: str) -> builtins.list[Item]:
+        """Events that are near or just past, and that have not come up yet."""
+        with self._open(user_id) as store:
+            return list(map(item_of, follow_ups.due(store, _their_time(store))))
+
+    def moods(self, user_id: str, *, since: date | str | None = None) -> builtins.list[Mood]:
+        """The feeling of each day that showed one, and what it was about, oldest first."""
+        try:
+            first = datetime.fromisoformat(str(since)).date() if since else None
+        except ValueError:
+            raise InputError(f"{since!r} is not a date. Write it like 2027-03-31.") from None
+        with self._open(user_id) as store:
+            return views.moods(store, first)
 
     def edit(self, user_id: str, memory_id: str, text: str) -> Item:
         """Replace a memory's words, and erase the old ones."""
         with self._open(user_id) as store:
             entry = _entry(store, memory_id)
-            return _item(editing.edit(store, entry, _checked(text), self._backend))
+            return item_of(editing.edit(store, entry, _checked(text), self._backend))
 
     def forget(self, user_id: str, *memory_ids: str) -> None:
         """Erase the messages that these memories came from, and all that was made of them."""
@@ -140,10 +159,10 @@ class Memory:
             return import_messages(store, messages)
 
     def consolidate(self, user_id: str) -> Consolidated:
-        """Read imported messages, merge repeats and form themes. It is safe to interrupt."""
+        """Write facts, merge repeats and form themes. It is safe to interrupt."""
         done = Consolidated()
         with self._open(user_id) as store:
-            person, waiting = store.person.id, consolidation.pending(store)
+            person, waiting = store.person.id, consolidation.pending(store, self._backend)
         with tqdm(
             total=waiting, desc="Consolidating", delay=2, leave=False, disable=None
         ) as progress:
@@ -223,10 +242,16 @@ class Memory:
             yield store
 
 
+def _their_time(store: PersonStore) -> datetime:
+    """By the clock of their last message."""
+    last = store.turns(StoredTurn.role == "user", newest=1)
+    return datetime.now(timezone(timedelta(minutes=last[0].utc_offset)) if last else UTC)
+
+
 def _checked(text: str) -> str:
     if len(text) > MAX_MESSAGE_CHARACTERS:
         raise InputError(f"The text can have at most {MAX_MESSAGE_CHARACTERS:,} characters.")
-    return storable(text).strip()
+    return masked(storable(text).strip())
 
 
 def _entry(store: PersonStore, memory_id: str) -> Entry:
@@ -262,18 +287,4 @@ def _past(stored: StoredTurn, record: TurnRecord) -> PastTurn:
         "message": stored.message,
         "rating": stored.utility if stored.rated else None,
         **record,
-    }
-
-
-def _item(entry: Entry) -> Item:
-    return {
-        "id": entry.id,
-        "tier": entry.tier,
-        "kind": entry.kind,
-        "text": entry.text,
-        "time": entry.time.isoformat(),
-        "source_ids": entry.source_ids,
-        "outcome": entry.outcome,
-        "superseded_by": entry.superseded_by,
-        "sensitive": entry.sensitive,
     }

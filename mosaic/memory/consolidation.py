@@ -11,71 +11,95 @@ from sqlalchemy import func, select
 from mosaic.affect.teaching import refit_if_stale
 from mosaic.memory import themes
 from mosaic.memory.backend import Backend
-from mosaic.memory.entries import lower_tiers_of
+from mosaic.memory.entries import feeling_of, harmless_rest_of
+from mosaic.memory.facts import by_model
+from mosaic.memory.facts.by_reader import read_facts
+from mosaic.memory.facts.filing import withdraw_verdicts
 from mosaic.memory.reading import read_locally
-from mosaic.memory.retrieval.meanings import note_meanings
-from mosaic.memory.revision import merge_repeats, revise_facts
+from mosaic.memory.repeats import merge_repeats
 from mosaic.memory.sensitive import read_again
 from mosaic.memory.store.person import PersonStore
 from mosaic.memory.store.records import Entry, StoredTurn
+from mosaic.memory.vectors import note_vectors
+from mosaic.models.calls import Meter
 
 _STEP = 16
+_WAITING = Entry.kind == "episode", Entry.consolidated.is_(False)
 
 
 @dataclass
 class Consolidated:
-    """How many memories were read for the first time or merged, and how many themes there are."""
+    """How many messages were read locally and by the chat model, and what came of that."""
 
     read: int = 0
     merged: int = 0
     themes: int = 0
+    read_by_model: int = 0
+    tokens: int = 0
 
 
-def pending(store: PersonStore) -> int:
-    waiting = select(func.count()).where(*store.visible, Entry.consolidated.is_(False))
-    return store.session.execute(waiting.where(Entry.kind == "episode")).scalar_one()
+def pending(store: PersonStore, backend: Backend) -> int:
+    """About how many steps of one message there are."""
+    waiting = select(func.count()).where(*store.visible, *_WAITING)
+    locally = store.session.execute(waiting).scalar_one()
+    return locally + (max(locally, by_model.unread(store)) if _model_writes(backend) else 0)
 
 
 def consolidate(person: str, backend: Backend, done: Consolidated) -> Iterator[int]:
     """Yields the size of each step. The person's lock is free between steps."""
     refit_if_stale(backend.classifier)
-    while True:
-        with backend.store.open(person) as store:
-            waiting = store.entries(Entry.kind == "episode", Entry.consolidated.is_(False))
-            step = store.session.scalars(
-                waiting.order_by(Entry.time, Entry.number).limit(_STEP)
-            ).all()
-            if not step:
-                done.themes = themes.form(store) if store.has_memories() else 0
-                return
-            backend.reader.read_ahead(episode.text for episode in step if not episode.keywords)
-            for episode in step:
-                done.read += _read_if_imported(store, episode, backend)
-                if episode.sensitive and not episode.keywords:
-                    read_again(store, store.session.get_one(StoredTurn, episode.turn), backend)
-            for episode in step:
-                done.merged += merge_repeats(store, episode)
-                episode.consolidated = True
-        yield len(step)
+    while step := _read_some(person, backend, done):
+        yield step
+    with backend.store.open(person) as store:
+        done.themes = themes.form(store) if store.has_memories() else 0
+    meter = Meter()
+    for step in by_model.write_facts(person, backend, meter) if _model_writes(backend) else ():
+        done.read_by_model += step
+        done.tokens = meter.tokens_in + meter.tokens_out
+        yield step
 
 
-def _read_if_imported(store: PersonStore, episode: Entry, backend: Backend) -> bool:
-    """Give an imported message the feeling, risk and facts that a live one gets at once."""
-    turn = store.turn(episode.turn)
-    if turn is None or store.session.scalar(
-        select(Entry.id).where(Entry.turn == turn.id, Entry.tier == "perceptual")
-    ):
-        return False
-    store.index()
-    reading = read_locally(turn.message, backend)
-    episodes = list(map(reading.describe, store.find(Entry.turn == turn.id)))
-    lower = lower_tiers_of(turn, reading)
-    note_meanings(episodes + lower, backend.meaning)
-    with store.writing_later():
-        lower += revise_facts(store, turn, episodes + lower, reading, backend.pairs)
-    store.session.add_all(lower)
-    store.update_index()  # the next message may outdate these facts
-    return True
+def _model_writes(backend: Backend) -> bool:
+    method, models = backend.settings.resolve_method(), backend.models
+    # Whoever keeps the history from the model's replies would not have it sent this way.
+    wanted = method.facts == "auto" and method.memory_tokens != 0 and method.top_k > 0
+    return wanted and models.is_chosen("event") and models.size_class("event").writes_facts
+
+
+def _read_some(person: str, backend: Backend, done: Consolidated) -> int:
+    with backend.store.open(person) as store:
+        oldest = store.entries(*_WAITING).order_by(Entry.time, Entry.number).limit(_STEP)
+        step = store.session.scalars(oldest).all()
+        if unread := [episode.text for episode in step if episode.link is None]:
+            backend.classifier.read_ahead(unread)
+        for episode in step:
+            turn = store.session.get_one(StoredTurn, episode.turn)
+            if episode.sensitive and not episode.keywords:
+                read_again(store, turn, backend)
+            if turn.read_by is None:
+                _read(store, turn, backend)
+                done.read += 1
+        store.update_index()
+        with store.writing_later():
+            note_vectors(store.find(Entry.turn.in_([episode.turn for episode in step])), backend)
+        for episode in step:
+            done.merged += merge_repeats(store, episode)
+            episode.consolidated = True
+    return len(step)
+
+
+def _read(store: PersonStore, turn: StoredTurn, backend: Backend) -> None:
+    """Give an imported or older message what a live one gets at once."""
+    withdraw_verdicts(store, [turn.id])
+    store.update_index()
+    entries = store.find(Entry.turn == turn.id)
+    episodes, feeling = [entry for entry in entries if entry.kind == "episode"], list[Entry]()
+    if not any(entry.kind == "feeling" for entry in entries):
+        reading = read_locally(turn.message, backend)
+        episodes = [*map(reading.describe, episodes), *harmless_rest_of(turn, reading)]
+        feeling = feeling_of(turn, reading)
+    read_facts(store, turn, episodes, backend)
+    store.session.add_all(feeling)
 
 
 class WhenIdle:

@@ -11,11 +11,13 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from mosaic.text.digest import digest
 from mosaic.text.escaping import storable
+from mosaic.text.masking import masked
 
 MAX_MESSAGE_CHARACTERS = 100_000
 PRIVATE = "-private"  # ends the id of an incognito reply
 
 _OUR_REPLY = re.compile(r"mosaic-([0-9a-f]{24})-[0-9a-f]+(?:-private)?")
+_OUR_OPENING = re.compile(r"mosaic-opening-(\d+)-[0-9a-f]+")
 
 
 def person_key(user_id: str | None, thread: str | None = None) -> str | None:
@@ -32,6 +34,16 @@ def text_key(person: str | None, text: str) -> str:
 def new_reply_id(turn_id: str, *, private: bool) -> str:
     """A reply names its turn, so a history that was trimmed still shows where it ends."""
     return f"mosaic-{turn_id}-{secrets.token_hex(4)}" + (PRIVATE if private else "")
+
+
+def new_opening_id(erasures: int) -> str:
+    return f"mosaic-opening-{erasures}-{secrets.token_hex(4)}"
+
+
+def stale_openings(messages: Sequence[BaseMessage], erasures: int) -> list[BaseMessage]:
+    """Those written before something was erased, which they may speak of."""
+    ours = ((m, _OUR_OPENING.fullmatch(m.id or "")) for m in messages)
+    return [message for message, found in ours if found and int(found[1]) != erasures]
 
 
 @dataclass(eq=False)
@@ -86,14 +98,17 @@ def split_turns(
         if isinstance(message, HumanMessage):
             if not turns or turns[-1].answered:
                 turns.append(ChatTurn())
-            turns[-1].texts.append(storable(message.text).strip())
+            turns[-1].texts.append(masked(storable(message.text).strip()))
             turns[-1].message_id = message.id
             turns[-1].answered = seen is not None and message.id == seen
         elif not turns:
             continue
         elif isinstance(message, AIMessage):
             turns[-1].answered = True
-            turns[-1].reply = storable(message.text) or turns[-1].reply
+            text = storable(message.text)
+            if _OUR_OPENING.fullmatch(message.id or ""):  # of a later visit in the same thread
+                text = f"{turns[-1].reply}\n{text}".strip()
+            turns[-1].reply = text or turns[-1].reply
         turns[-1].messages.append(message)
     anchor = digest(person, thread)
     for turn in turns:

@@ -3,12 +3,17 @@
 from mosaic.errors import InputError
 from mosaic.memory.backend import Backend
 from mosaic.memory.conversation import text_key
-from mosaic.memory.entries import episodes_of, lower_tiers_of
+from mosaic.memory.entries import episodes_of, feeling_of, harmless_rest_of, terms_of
 from mosaic.memory.erasure import drop_entries, erase_echoes, redact_turn, unique_stems
+from mosaic.memory.facts.adding import require_a_fact
+from mosaic.memory.facts.by_reader import facts_in
+from mosaic.memory.facts.people import whom
 from mosaic.memory.reading import read_locally
 from mosaic.memory.store.person import PersonStore
 from mosaic.memory.store.records import Entry, StoredTurn, Tombstone
-from mosaic.text.words import is_small_talk
+from mosaic.memory.vectors import note_vectors
+from mosaic.text.days import day_meant
+from mosaic.text.words import is_small_talk, words
 
 
 def edit(store: PersonStore, entry: Entry, text: str, backend: Backend) -> Entry:
@@ -17,6 +22,14 @@ def edit(store: PersonStore, entry: Entry, text: str, backend: Backend) -> Entry
         raise InputError(f"A {entry.kind} is drawn from messages. Edit one of those, or forget it.")
     if is_small_talk(text):
         raise InputError("The new text says nothing to remember. To remove a memory, forget it.")
+    if entry.quote or entry.author == "app":
+        require_a_fact(text)
+        with store.writing_later():
+            former = _reword(store, entry, text, backend)
+        erase_echoes(
+            store, store.turns(StoredTurn.id == entry.turn), former, {entry.id}, store.turns()
+        )
+        return entry
     turns = store.turns()
     repeats = {e.turn: e.text for e in store.merged_into(entry)} | {entry.turn: entry.text}
     changed = [turn for turn in turns if turn.id in repeats]
@@ -24,9 +37,10 @@ def edit(store: PersonStore, entry: Entry, text: str, backend: Backend) -> Entry
     before = {(e.kind, e.text): e for e in store.find(Entry.turn.in_(repeats))}
     for old in before.values():
         store.session.expunge(old)
-    renewed = [
-        e for turn in changed for e in _rewrite(store, turn, repeats[turn.id], text, backend)
-    ]
+    with store.writing_later():
+        renewed = [
+            e for turn in changed for e in _rewrite(store, turn, repeats[turn.id], text, backend)
+        ]
     erased = drop_entries(store, changed)
 
     same = [e for e in renewed if e.turn == entry.turn and e.kind == entry.kind and e.text in text]
@@ -34,9 +48,11 @@ def edit(store: PersonStore, entry: Entry, text: str, backend: Backend) -> Entry
     if same and all(e.id != entry.id for e in renewed):
         result.id = entry.id
     for new in renewed:  # what was outdated stays so
-        rewritten = next((e for e in before.values() if e.kind == new.kind == "episode"), None)
+        rewritten = next((e for e in before.values() if e.kind == "episode"), None)
+        rewritten = None if new.kind == "feeling" else rewritten
         if was := entry if new is result else before.get((new.kind, new.text), rewritten):
             new.superseded_by, new.outcome = was.superseded_by, was.outcome
+            new.muted_by, new.raised = was.muted_by, was.raised
     store.session.add_all(renewed)
     for turn in changed:  # its own record loses the old words, even if they are said elsewhere
         redact_turn(store, turn, unique_stems(old_text, [turn.message]), set(), recalled=False)
@@ -57,5 +73,25 @@ def _rewrite(
         risk = turn.record["risk"].copy()
         risk.pop("evidence", None)
         turn.record = {**turn.record, "perception": reading.perception, "risk": risk}
-    lower = lower_tiers_of(turn, reading) if turn.role == "user" else []
-    return [*map(reading.describe, episodes_of(turn)), *lower]
+    episodes = list(map(reading.describe, episodes_of(turn)))
+    if turn.role != "user":
+        return episodes
+    episodes += harmless_rest_of(turn, reading)
+    facts, turn.read_by = facts_in(store, turn, episodes, backend), "reader"
+    note_vectors([*episodes, *facts], backend)
+    return [*episodes, *facts, *feeling_of(turn, reading)]
+
+
+def _reword(store: PersonStore, fact: Entry, text: str, backend: Backend) -> str:
+    """A fact that is not in their words is corrected alone. Returns its old text."""
+    old, turn = fact.text, store.session.get_one(StoredTurn, fact.turn)
+    if turn.read_by == "app":
+        turn.message = text
+    fact.text, fact.terms, fact.author = text, terms_of(text), "app"
+    if day := day_meant(text, turn.day, ahead=fact.awaited):
+        fact.when, fact.raised = day, None
+    if fact.about and not set(words(fact.about)) & set(words(text)):
+        fact.about = whom(text, store.people())
+    fact.meaning, fact.link, fact.indexed = None, None, False
+    note_vectors([fact], backend)
+    return old

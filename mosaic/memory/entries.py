@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from itertools import groupby
 
-from mosaic.memory.facts import facts_in
 from mosaic.memory.store.records import Entry, StoredTurn
 from mosaic.state import Keywords, Perception, Tier
 from mosaic.text.digest import digest
@@ -61,13 +60,9 @@ def episodes_of(turn: StoredTurn) -> list[Entry]:
     ]
 
 
-def lower_tiers_of(turn: StoredTurn, reading: Reading) -> list[Entry]:
-    """The trace of the feeling, any facts, and the rest of a message that showed risk."""
-    if is_small_talk(turn.message):
-        return []
-    found = [entry_of(turn, "semantic", "fact", text, text) for text in facts_in(turn.message)]
-    found.append(entry_of(turn, "perceptual", "feeling", reading.feeling, 0))
-    return [*map(reading.describe, found), *harmless_rest_of(turn, reading)]
+def feeling_of(turn: StoredTurn, reading: Reading) -> list[Entry]:
+    trace = entry_of(turn, "perceptual", "feeling", reading.feeling, 0)
+    return [] if is_small_talk(turn.message) else [reading.describe(trace)]
 
 
 def harmless_rest_of(turn: StoredTurn, reading: Reading) -> list[Entry]:

@@ -1,10 +1,10 @@
 """Forgetting: a message goes, with all that was made of it and every echo of it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from copy import deepcopy
 from typing import cast
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 
 from mosaic.memory.conversation import text_key
 from mosaic.memory.entries import episodes_of
@@ -34,10 +34,14 @@ def forget_everything(store: PersonStore) -> None:
 
 def forget(store: PersonStore, entries: Collection[Entry]) -> None:
     """Erase the messages that these entries came from."""
-    sources = {source for entry in entries if entry.kind in DERIVED for source in entry.source_ids}
+    forget_turns(store, turns_behind(store, entries))
+
+
+def turns_behind(store: PersonStore, entries: Collection[Entry]) -> set[str]:
+    drawn = (entry for entry in entries if entry.kind in DERIVED or entry.quote)
+    sources = {source for entry in drawn for source in entry.source_ids}
     doomed = {told.turn for entry in entries for told in (entry, *store.merged_into(entry))}
-    doomed |= {turn.id for turn in store.turns(StoredTurn.message_id.in_(sources))}
-    forget_turns(store, doomed)
+    return doomed | {turn.id for turn in store.turns(StoredTurn.message_id.in_(sources))}
 
 
 def forget_turns(store: PersonStore, doomed: set[str]) -> None:
@@ -54,6 +58,8 @@ def forget_turns(store: PersonStore, doomed: set[str]) -> None:
     gone += _discarded_versions(gone, turns)
 
     erased = drop_entries(store, gone)
+    muted = Entry.person == store.person.id, Entry.muted_by.in_([turn.id for turn in gone])
+    store.session.execute(update(Entry).where(*muted).values(muted_by=None))
     add_tombstones(store, gone, blanket=False)
     for turn in gone:
         store.session.delete(turn)
@@ -84,6 +90,7 @@ def drop_entries(store: PersonStore, turns: Collection[StoredTurn]) -> set[str]:
     erased = set(
         store.session.scalars(select(Entry.id).where(mine, of_turns | Entry.kind.in_(DERIVED)))
     )
+    erased |= drop_facts_citing(store, turns)
     sources = {turn.message_id for turn in turns}
     merged = select(Entry).where(mine, Entry.merged_into.is_not(None))
     for entry in store.session.scalars(merged).all():
@@ -94,6 +101,44 @@ def drop_entries(store: PersonStore, turns: Collection[StoredTurn]) -> set[str]:
     store.session.execute(delete(Entry).where(mine, of_turns))
     store.drop_themes()
     return erased
+
+
+def drop_facts_citing(store: PersonStore, turns: Collection[StoredTurn]) -> set[str]:
+    """The facts of other turns that rest on these as well."""
+    sources, ids = {turn.message_id for turn in turns}, {turn.id for turn in turns}
+    elsewhere = (fact for fact in _drawn_facts(store) if fact.turn not in ids)
+    return _drop_facts(store, [f for f in elsewhere if not sources.isdisjoint(f.source_ids)])
+
+
+def _drawn_facts(store: PersonStore) -> Sequence[Entry]:
+    """Those that are not simply a part of their own message, on any branch."""
+    drawn = select(Entry).where(Entry.person == store.person.id, Entry.quote.is_not(None))
+    return store.session.scalars(drawn).all()
+
+
+def _drop_facts(store: PersonStore, facts: Collection[Entry]) -> set[str]:
+    """Their own messages stay, so the reader's facts stand again until the model writes anew."""
+    mine = update(Entry).where(Entry.person == store.person.id)
+    for fact in facts:
+        told = select(Entry.id).where(Entry.turn == fact.turn, Entry.kind == "episode").limit(1)
+        instead = {"superseded_by": store.session.scalar(told)}
+        store.session.execute(mine.where(Entry.superseded_by == fact.id).values(instead))
+        store.session.execute(mine.where(Entry.merged_into == fact.id).values(merged_into=None))
+        if (turn := store.turn(fact.turn)) and turn.read_by == "model":
+            turn.read_by = "reader"
+        store.session.delete(fact)
+    store.session.flush()
+    return {fact.id for fact in facts}
+
+
+def _erase_from_facts(store: PersonStore, unique: set[str]) -> set[str]:
+    """The model wrote each fact with others in view, and a name passes from fact to fact."""
+    named = select(Entry).where(Entry.person == store.person.id, Entry.about.is_not(None))
+    for entry in store.session.scalars(named).all():
+        if not unique.isdisjoint(stems(entry.about or "")):
+            entry.about = None
+    echoing = (f for f in _drawn_facts(store) if not unique.isdisjoint(f.terms.split()))
+    return _drop_facts(store, [fact for fact in echoing if fact.author == "model"])
 
 
 def erase_echoes(
@@ -108,6 +153,7 @@ def erase_echoes(
     A trace is a word that the person has used nowhere else, in a turn that could have seen it.
     """
     unique = unique_stems(text, (turn.message for turn in survivors if turn.role == "user"))
+    entry_ids = entry_ids | _erase_from_facts(store, unique)
     exposed = [(turn.thread, turn.number) for turn in origins]
     for turn in sorted(survivors, key=lambda turn: turn.number):
         record = turn.record
@@ -180,6 +226,8 @@ def redact_turn(
         if record.get("perspectives"):  # the words that they noticed are in it
             plan["aim"] = redact(plan["aim"], unique)
     cognition = record["cognition"]
+    if "cues" in cognition:
+        cognition["cues"] = [cue for cue in cognition["cues"] if unique.isdisjoint(stems(cue))]
     for phrases in (cognition["mental_state"], cognition["keywords"]):
         _drop_phrases(cast("dict[str, list[str]]", phrases), unique)
     for entry in store.session.scalars(select(Entry).where(Entry.turn == turn.id)):

@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from mosaic.errors import InputError
 from mosaic.memory.entries import terms_of
-from mosaic.memory.erasure import erase_echoes
+from mosaic.memory.erasure import drop_facts_citing, erase_echoes
 from mosaic.memory.importers.intake import Imported, Intake
 from mosaic.memory.store.database import format_version
 from mosaic.memory.store.person import PersonStore
@@ -17,8 +17,12 @@ from mosaic.memory.store.records import Entry, StoredTurn
 from mosaic.state import Dimensions
 from mosaic.text.digest import digest
 
-_LOCAL = ("person", "terms", "indexed", "meaning")
-_LINKS = ("id", "parent", "anchor", "turn", "superseded_by", "merged_into")
+_LOCAL = ("person", "terms", "indexed", "meaning", "link")
+# What an export from before format 5 is taken to have.
+_LATER: dict[str, object] = {"utc_offset": 0, "importance": 0.0, "author": "person"}
+_LATER |= dict.fromkeys(("pinned", "awaited", "asks"), False)
+_LATER |= dict.fromkeys(("read_by", "topic", "about", "when", "quote", "raised", "muted_by"))
+_LINKS = ("id", "parent", "anchor", "turn", "superseded_by", "merged_into", "muted_by")
 
 
 def export(store: PersonStore) -> dict[str, Any]:
@@ -54,6 +58,7 @@ def restore(store: PersonStore, exported: Mapping[str, Any]) -> Imported:
     if intake.counts.forgotten:  # the export is older than the forgetting, so it holds the echoes
         gone = [turn for turn in turns if intake.is_forgotten(turn.id, turn.message)]
         erased = {entry.id for entry in entries if entry.turn in {turn.id for turn in gone}}
+        erased |= drop_facts_citing(store, gone)
         store.drop_themes()
         erase_echoes(
             store,
@@ -86,7 +91,9 @@ def _checked(
     person = store.person
     for row in entries:  # as when an older store is opened
         if exported["mosaic_export"] < 4 and row["sensitive"] and row["kind"] == "episode":
-            row |= {"keywords": None, "consolidated": False}
+            row["keywords"] = None
+        if row["kind"] == "episode":  # an export has no vectors
+            row["consolidated"] = False
 
     def own(id_: str) -> str:
         return digest(person.id, id_)[: len(id_)]
@@ -97,8 +104,8 @@ def _checked(
             record = row.get("record") or {"episodes": [], "facts": []}
             for holder in (row, *record["episodes"], *record["facts"]):
                 holder |= {link: own(holder[link]) for link in _LINKS if holder.get(link)}
-            if plan := record.get("plan"):
-                plan["memory_ids"] = list(map(own, plan["memory_ids"]))
+            for naming in filter(None, map(record.get, ("plan", "request"))):
+                naming["memory_ids"] = list(map(own, naming["memory_ids"]))
     return (
         [StoredTurn(**row) for row in turns],
         [Entry(**row, terms=terms_of(row["text"])) for row in entries],
@@ -111,7 +118,7 @@ def _form(table: type[StoredTurn | Entry]) -> type[BaseModel]:
     """A table's columns as they are exported, without those that only this store needs."""
     hints = get_type_hints(table)
     columns: dict[str, Any] = {
-        column.name: (get_args(hints[column.name])[0], ...)
+        column.name: (get_args(hints[column.name])[0], _LATER.get(column.name, ...))
         for column in table.__table__.columns
         if column.name not in _LOCAL
     }

@@ -12,6 +12,7 @@ from mosaic.memory.store.person import PersonStore
 from mosaic.memory.store.records import StoredTurn
 from mosaic.state import Exchange
 from mosaic.text.digest import digest
+from mosaic.text.masking import masked
 from mosaic.text.tokens import count_tokens, shorten
 
 _LOOKED_UP = 1000
@@ -48,7 +49,9 @@ def dated(store: PersonStore, turns: list[ChatTurn]) -> list[ChatTurn]:
 def forgotten_in(store: PersonStore, said: ChatTurn) -> list[BaseMessage]:
     """Forgotten messages that were never answered, and so would count as part of the new one."""
     waiting = [m for m in said.messages if m.type == "human"][:-1]
-    return [m for m in waiting if store.tombstoned([text_key(store.person.id, m.text.strip())])]
+    return [
+        m for m in waiting if store.tombstoned([text_key(store.person.id, masked(m.text.strip()))])
+    ]
 
 
 def fitting(turns: list[ChatTurn], tokens: int) -> list[Exchange]:

@@ -9,14 +9,14 @@ from mosaic.affect.perception import change_between, outcome_of
 from mosaic.memory import branches, learning
 from mosaic.memory.backend import Backend
 from mosaic.memory.conversation import text_key
-from mosaic.memory.entries import episodes_of, lower_tiers_of
+from mosaic.memory.entries import episodes_of, feeling_of, harmless_rest_of
 from mosaic.memory.erasure import FORGOTTEN
+from mosaic.memory.facts import follow_ups
+from mosaic.memory.facts.by_reader import read_facts
 from mosaic.memory.reading import reading_of
-from mosaic.memory.retrieval.meanings import note_meanings
-from mosaic.memory.revision import revise_facts
 from mosaic.memory.sensitive import release_doubt
 from mosaic.memory.store.person import PersonStore
-from mosaic.memory.store.records import Referral, StoredPrompt, StoredTurn, Tombstone
+from mosaic.memory.store.records import Referral, StoredPrompt, StoredTurn, Tombstone, offset_of
 from mosaic.safety import carried
 from mosaic.safety.levels import is_new
 from mosaic.settings import Method
@@ -65,6 +65,7 @@ def _without_echoes(turn: Turn, record: TurnRecord) -> TurnRecord:
     given = record["plan"]["memory_ids"] if "plan" in record else ()
     cognition = record["cognition"].copy()
     cognition["mental_state"] = {"beliefs": [], "desires": [], "intentions": []}
+    cognition.pop("cues", None)
     record = record | {"cognition": cognition}
     if given or record["episodes"] or record["facts"] or turn["history"]:
         record |= {"episodes": [], "facts": [], "reply": record["reply"] and FORGOTTEN}
@@ -101,6 +102,7 @@ def _add(
         person=store.person.id,
         number=store.next_number(),
         time=now,
+        utc_offset=offset_of(now),
         message=turn["message"],
         message_id=turn["message_id"] or turn["id"],
         thread=turn["thread"],
@@ -111,10 +113,14 @@ def _add(
     )
     branches.switch_to(store, stored, left, now)
     reading = reading_of(stored.message, record["perception"], record["cognition"], record["risk"])
-    entries = [*map(reading.describe, episodes_of(stored)), *lower_tiers_of(stored, reading)]
-    note_meanings(entries, backend.meaning)
-    entries += revise_facts(store, stored, entries, reading, backend.pairs)
-    store.session.add_all([stored, *entries])
+    given = record["plan"]["memory_ids"] if "plan" in record else ()
+    follow_ups.note_raised(store, now, stored.message, record["reply"], given)
+    if episodes := [
+        *map(reading.describe, episodes_of(stored)),
+        *harmless_rest_of(stored, reading),
+    ]:
+        read_facts(store, stored, episodes, backend)
+    store.session.add_all([stored, *feeling_of(stored, reading)])
     store.session.flush()
     # Told anew, it is no longer forgotten.
     told = text_key(store.person.id, stored.message)

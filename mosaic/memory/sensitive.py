@@ -23,7 +23,9 @@ def release_doubt(store: PersonStore) -> None:
         if entry.kind == "episode" and not entry.sensitive:
             first = sentences(entry.text)[0]
             entry.merged_into = next((whole.id for whole in hidden if first in whole.text), None)
-        entry.sensitive = False
+        entry.sensitive = entry.consolidated = False
+    if turn := store.turn(carried.get("turn")):
+        turn.read_by = None  # so consolidation looks for facts in all of it
 
 
 def read_again(store: PersonStore, turn: StoredTurn, backend: Backend) -> None:

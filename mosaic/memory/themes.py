@@ -17,11 +17,13 @@ _Finding = tuple[str, str, list[Entry]]
 _RECENT_EPISODES = 1000
 _VISITS_FOR_A_THEME = 3
 _MOST_THEMES = 12
+_LEAST_IMPORTANCE = 0.5
 _EVERYDAY = set(
     stems(
         "feel felt think know want need time day today week year really good bad make made keep say"
         " said tell told come came went back last night morning people lot little way new try bit"
         " great thanks hey wow yeah sure start look love help glad hear sounds awesome cool"
+        " two three four five six ten first next month hours minutes give ask end well put take"
     )
 )
 
@@ -32,11 +34,13 @@ def form(store: PersonStore) -> int:
         Entry.kind == "episode",
         Entry.sensitive.is_(False),
         Entry.superseded_by.is_(None),
+        Entry.muted_by.is_(None),
         newest=_RECENT_EPISODES,
     )
     of_episodes = StoredTurn.id.in_({episode.turn for episode in episodes})
     turns = {turn.id: turn for turn in store.session.scalars(select(StoredTurn).where(of_episodes))}
-    found = [*_recurring(episodes, turns), *_support(episodes, turns)]
+    weighty = [episode for episode in episodes if episode.importance >= _LEAST_IMPORTANCE]
+    found = [*_recurring(weighty, turns), *_support(episodes, turns)]
     store.drop_themes()
     for kind, text, members in found:
         entry = entry_of(turns[members[0].turn], "semantic", kind, text, text)

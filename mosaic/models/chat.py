@@ -69,6 +69,10 @@ class ChatModels:
             TTLCache(len(ROLES), _PROFILE_SECONDS), condition=threading.Condition()
         )(partial(served_profile, settings=settings))
 
+    def is_chosen(self, role: Role) -> bool:
+        """Whether the user gave or named its model, so that no default has to be downloaded."""
+        return role in self._given or bool(self._settings.endpoint(role).model)
+
     def size_class(self, role: Role) -> SizeClass:
         """It waits for nothing."""
         embedded = role not in self._given and not self._settings.endpoint(role).base_url

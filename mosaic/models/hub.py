@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
@@ -27,7 +28,9 @@ _REVISIONS = {
     MEANING_MODEL: "e8c3b32edf5434bc2275fc9bab85f82640a19130",
     MAPS_MODEL: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     RELEVANCE_MODEL: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
-    EMBEDDED_MODEL: "31b70e2e869a7173562077fd711b654946d38674",
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": "31b70e2e869a7173562077fd711b654946d38674",
+    "HuggingFaceTB/SmolLM3-3B": "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
+    "ibm-granite/granite-3.3-2b-instruct": "707f574c62054322f6b5b04b6d075f0a8f05e0f0",
 }
 _HUB_REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _HUB_FILE = re.compile(rf"({_HUB_REPOSITORY.pattern})/(.+\.gguf)", re.IGNORECASE)
@@ -39,7 +42,7 @@ def revision_of(name: str) -> str | None:
 
 
 def chat_model_file(name: str, settings: Settings) -> Path:
-    """The GGUF file for a path, an `owner/repository/file.gguf` or a SmolLM2 checkpoint."""
+    """The GGUF file for a path, an `owner/repository/file.gguf` or a checkpoint that we convert."""
     if file := cached_chat_model_file(name, settings):
         return file
     if not is_hub_name(name):
@@ -101,7 +104,11 @@ def fetching(name: str) -> Iterator[None]:
 
 
 def _converted_path(name: str, settings: Settings) -> Path:
-    return settings.cache / f"{name.replace('/', '--')}.{settings.quantization}.gguf"
+    return settings.cache / f"{name.replace('/', '--')}.{_quantization(name, settings)}.gguf"
+
+
+def _quantization(name: str, settings: Settings) -> str:
+    return settings.quantization or ("Q8_0" if "smollm2" in name.lower() else "Q4_0")
 
 
 def _cached(repository: str, file: str) -> str | None:
@@ -123,8 +130,6 @@ def _download_and_convert(name: str, settings: Settings) -> Path:
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(target.with_suffix(".lock")):
         if not target.exists():
-            convert.require_smollm(_download(name, "config.json"), name)
             log.info("Preparing %s. This happens once.", name)
-            files = {file: _download(name, file) for file in convert.CHECKPOINT_FILES}
-            convert.convert(files, target, settings.quantization)
+            convert.convert(name, partial(_download, name), target, _quantization(name, settings))
     return target

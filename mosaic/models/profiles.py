@@ -18,6 +18,7 @@ class SizeClass:
     """Whether its appraisal is worth a call."""
     judges_risk: bool
     """If not, it is asked only about a message that the screen cannot read."""
+    writes_facts: bool
     history_tokens: int
     memory_tokens: int
     """Of dated memories for it to choose from, besides those recalled for it."""
@@ -32,6 +33,7 @@ CAPABLE = SizeClass(
     "capable",
     appraises=True,
     judges_risk=True,
+    writes_facts=True,
     history_tokens=16_000,
     memory_tokens=3000,
     needs_rails=False,
@@ -40,6 +42,7 @@ SMALL = SizeClass(
     "small",
     appraises=False,
     judges_risk=False,
+    writes_facts=False,
     history_tokens=450,
     memory_tokens=0,
     needs_rails=True,

@@ -7,7 +7,7 @@ from datetime import datetime
 from langchain_core.messages import BaseMessage
 
 from mosaic.errors import InputError, StoreError
-from mosaic.memory import history, thread_edits
+from mosaic.memory import history, requests, thread_edits
 from mosaic.memory.conversation import (
     MAX_MESSAGE_CHARACTERS,
     ChatTurn,
@@ -16,18 +16,19 @@ from mosaic.memory.conversation import (
     opening_of,
     person_key,
     split_turns,
+    stale_openings,
 )
 from mosaic.memory.threads import SOMEONE_ELSES, claim_thread
 from mosaic.runtime.run import Run, Update, failure_of
 from mosaic.safety import carried, disclosure
-from mosaic.state import CarriedRisk, Exchange, State, Turn
+from mosaic.state import CarriedRisk, Exchange, State, Turn, empty_pool
 from mosaic.text.language import ENGLISH, language_of
 from mosaic.text.words import is_small_talk, words
 
 _FRESH: Update = {
     **{name: [] for name in ("episodes", "facts", "seeds", "perspectives", "help")},
-    **dict.fromkeys(("plan", "failures", "error", "store_failure")),
-    "pool": {"background": [], "related": []},
+    **dict.fromkeys(("plan", "failures", "error", "store_failure", "request")),
+    "pool": empty_pool(),
     "reply": "",
     "remembered": False,
 }
@@ -42,6 +43,7 @@ class _Known:
     forgotten: list[BaseMessage] = field(default_factory=list)
     carried_risk: CarriedRisk | None = None
     has_memories: bool = False
+    asked_to_confirm: bool = False
     erasures: int = 0
 
     def may_echo_first(self, earlier: list[ChatTurn]) -> bool:
@@ -75,6 +77,10 @@ def _open_turn(state: State, run: Run, person: str | None) -> Update:
     # A stored reply must not echo what was said off the record.
     earlier = [past for past in turns[:-1] if run.context.incognito or not is_private(past)]
     known = _look_up(person, earlier, turns[-1], state, run)
+    if stale := stale_openings(state["messages"], known.erasures) if person else []:
+        rest = [message for message in state["messages"] if message not in stale]
+        opened = _open_turn(state | {"messages": rest}, run, person)
+        return opened | {"messages": [*opened["messages"], *thread_edits.removal(stale)]}
     unsaid = [*known.forgotten, *_left_private(turns[-1], state, run)]
     if unsaid:  # left unanswered by a failure, and now not to be kept
         remaining = [message for message in state["messages"] if message not in unsaid]
@@ -127,6 +133,9 @@ def _look_up(
             if not private:
                 known.carried_risk, known.disclosed = store.person.standing, store.person.disclosed
                 known.has_memories = bool(run.method.tiers) and store.has_memories()
+                parent = earlier[-1].id if earlier else None
+                asked_in = requests.awaits_a_yes(store, run.thread_id, parent, run.now())
+                known.asked_to_confirm = asked_in is not None
     if private or not person:
         thread: list[Exchange] = [{"message": t.message, "reply": t.reply} for t in earlier]
         known.carried_risk = carried.from_history(
@@ -171,6 +180,7 @@ def _new_turn(
         "erasures": known.erasures,
         "private": private,
         "has_memories": known.has_memories,
+        "asked_to_confirm": known.asked_to_confirm,
         "has_seeds": "episodic" in run.method.tiers and bool(run.backend.seeds),
         "consults": run.method.perspectives and bool(words(said.message)),
         "disclosed": now,

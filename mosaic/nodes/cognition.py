@@ -5,10 +5,12 @@ from contextlib import suppress
 from typing import get_args
 
 from mosaic.affect.cognition import distinct, expand_keywords, presume
+from mosaic.affect.wording import asks_what_we_remember
 from mosaic.errors import SelfHarmFilterError, StoreError
 from mosaic.memory import branches
+from mosaic.memory.classifiers import request_in
+from mosaic.memory.facts.standing import standing_facts
 from mosaic.memory.history import recent
-from mosaic.memory.retrieval.pool import standing_facts
 from mosaic.prompts.memories import Recollection
 from mosaic.prompts.schemas import ReasonedUnderstanding, Understanding
 from mosaic.prompts.small.rails import appraisal_choices
@@ -21,6 +23,7 @@ from mosaic.state import (
     LEVELS,
     Caution,
     Cognition,
+    RequestKind,
     Risk,
     RiskKind,
     State,
@@ -31,11 +34,13 @@ from mosaic.text.tokens import shorten
 
 # The call comes before every reply, so it is kept short even where there is room for more.
 _THREAD_TOKENS, _FACT_TOKENS, _OPENING_TOKENS = 1000, 300, 100
+_MOST_CUES = 3
 _JUDGEMENT: dict[str, Sequence[str]] = {
     "risk": (*LEVELS, "denied"),
     "danger": ("none", *get_args(RiskKind)),
     "whose": ("none", "self", "other"),
     "caution": ("none", *get_args(Caution)),
+    "request": ("none", *get_args(RequestKind)),
 }
 
 
@@ -53,7 +58,16 @@ def appraise(state: State, run: Run) -> Update:
         risk = filtered(risk, turn)
     if caution := _caution(turn, answer, run):
         cognition["caution"] = caution
+    if request := _request(turn["message"], answer, run):
+        cognition["request"] = request
     return {"cognition": cognition, "risk": risk}
+
+
+def _request(message: str, answer: Understanding | None, run: Run) -> RequestKind | None:
+    if answer and "request" in answer.model_fields_set:
+        return answer.request
+    read = request_in(message, run.backend.reader)
+    return read or ("question" if asks_what_we_remember(message) else None)
 
 
 def _caution(turn: Turn, answer: Understanding | None, run: Run) -> Caution | None:
@@ -89,7 +103,7 @@ def _ask_model(state: State, run: Run) -> Understanding | None:
     size = run.size_class("cognition")
     choices = _JUDGEMENT.copy()
     if not size.judges_risk:  # a field with no choices is not asked for
-        choices = dict.fromkeys((*_JUDGEMENT, "evidence"), ())
+        choices = dict.fromkeys((*_JUDGEMENT, "evidence", "cues"), ())
         choices["risk"] = LEVELS if _screens(state, run) else ()
     if size.needs_rails and not reasons and run.method.perception != "off":
         choices |= appraisal_choices(turn["message"], perception)
@@ -137,7 +151,7 @@ def _cognition_of(state: State, answer: Understanding) -> Cognition:
             "situation": distinct(keywords["situation"] + answer.situation_keywords),
             "coping": distinct(keywords["coping"] + answer.coping_keywords),
         }
-    return {
+    cognition: Cognition = {
         "emotion": answer.emotion,
         "appraisal": {
             "controllability": answer.control,
@@ -153,6 +167,9 @@ def _cognition_of(state: State, answer: Understanding) -> Cognition:
         "keywords": keywords,
         "source": "model",
     }
+    if cues := [shorten(cue, 20) for cue in answer.cues[:_MOST_CUES] if cue.strip()]:
+        cognition["cues"] = cues
+    return cognition
 
 
 def _listed(phrase: str) -> list[str]:

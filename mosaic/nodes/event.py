@@ -3,21 +3,31 @@
 from dataclasses import replace
 from datetime import datetime
 
+from mosaic.affect.cognition import asks_about_the_past
+from mosaic.affect.wording import is_greeting, is_question
 from mosaic.memory import branches
+from mosaic.memory.facts import follow_ups
+from mosaic.memory.facts.standing import pinned_facts, standing_facts
 from mosaic.memory.history import recent
-from mosaic.memory.retrieval.candidates import Query
 from mosaic.memory.retrieval.pool import memory_pool
 from mosaic.memory.retrieval.ranking import Scored
 from mosaic.memory.retrieval.recall import Recalled, recall, recall_seeds
+from mosaic.memory.retrieval.relevance import Query, closeness_of
+from mosaic.memory.retrieval.weights import POOL
+from mosaic.memory.store.person import PersonStore
+from mosaic.memory.store.records import Entry
 from mosaic.prompts.schemas import Retellings
 from mosaic.runtime.run import Run, Update
 from mosaic.safety.levels import reply_stage
-from mosaic.state import Episode, State
+from mosaic.state import Episode, MemoryPool, State, empty_pool
 from mosaic.text.dates import ago
+from mosaic.text.days import day_meant
 from mosaic.text.tokens import count_tokens, shorten
+from mosaic.text.words import content_words, is_small_talk
 
 _DIMENSIONS = {"emotion": "feeling", "situation": "situation", "coping": "kind of support"}
 _INSTRUCTION_TOKENS = 500
+_PORTRAIT_TOKENS = 220
 _WHAT_HELPS = "the friend or family I trust and can talk to, and what helps me feel calm and better"
 
 
@@ -39,19 +49,31 @@ def _retrieved(state: State, run: Run) -> Update:
         emotion=cognition["emotion"],
         keywords=cognition["keywords"] | ({} if run.method.coping_keywords else {"coping": []}),
         now=now,
+        cues=cognition.get("cues", ()) if calm and run.method.cognition != "off" else (),
+        asks=calm and asks_about_the_past(cognition),
         in_view=in_view,
     )
-    recalled, pool = Recalled(), state["pool"]
-    if turn["has_memories"]:
+    recalled, pool = Recalled(), empty_pool()
+    if turn["has_memories"] and run.method.top_k:
         with (
             run.backend.store.open(str(run.person_of(turn))) as store,
             store.writing_later(),
         ):
             query = replace(query, left_out=branches.left_out(store, turn))
-            if calm:
-                recalled = recall(store, query, run.method, run.backend, run.agent.reranker)
+            pool = _standing(store, query, state, run)
+            # An answer about forgetting is no place for anything else that we know.
+            if (request := state.get("request")) and request["outcome"] != "kept":
+                return {"pool": pool}
+            searches = pool_tokens or (calm and run.method.similarity == "hybrid")
+            closeness = closeness_of(store, query, run.backend) if searches else {}
+            if calm and not (pool["due"] and _greets(state)):
+                recalled = recall(
+                    store, query, closeness, run.method, run.backend, run.agent.reranker
+                )
+                recalled.facts += _asked_for(store, query, state, run)
             if pool_tokens:
-                pool = memory_pool(store, query, pool_tokens, run.method, run.backend)
+                parts = memory_pool(store, query, closeness, pool_tokens, run.method, run.backend)
+                pool["background"], pool["related"] = ([e.id for e in part] for part in parts)
     episodes = [
         _episode(scored, f"Said {ago(scored.entry.time, now)}") for scored in recalled.episodes
     ]
@@ -65,9 +87,40 @@ def _retrieved(state: State, run: Run) -> Update:
     return {
         "episodes": episodes,
         "seeds": seeds,
-        "facts": [fact.as_fact() for fact in recalled.facts],
+        "facts": [fact.as_fact() for fact in dict.fromkeys(recalled.facts)],
         "pool": pool,
     }
+
+
+def _standing(store: PersonStore, query: Query, state: State, run: Run) -> MemoryPool:
+    """What is pinned and what is due, whatever the message."""
+    pool, small = empty_pool(), run.size_class("response").needs_rails
+    if not run.gives_standing_facts:
+        return pool
+    wishes = POOL.small_wishes if small else POOL.wishes
+    pool["pinned"] = [fact.id for fact in pinned_facts(store, query.left_out, wishes)]
+    # A small model can follow one thing, so it asks only in answer to a greeting.
+    greeting = _greets(state)
+    if state["risk"]["level"] == "none" and not state.get("request") and (greeting or not small):
+        due = filter(query.allows, follow_ups.due(store, query.now))
+        pool["due"] = [fact.id for fact in due][: 1 if small else None]
+    return pool
+
+
+def _greets(state: State) -> bool:
+    message = state["turn"]["message"]
+    return is_greeting(message) or (is_small_talk(message) and not state["turn"]["history"])
+
+
+def _asked_for(store: PersonStore, query: Query, state: State, run: Run) -> list[Entry]:
+    """What no search would find: all that we know, or what falls on a day that they ask about."""
+    if not run.gives_standing_facts or run.method.similarity != "hybrid":
+        return []
+    if state["cognition"].get("request") == "about":
+        return standing_facts(store, query.left_out, _PORTRAIT_TOKENS)
+    asks = is_question(query.message) and (query.asks or len(content_words(query.message)) < 4)
+    day = day_meant(query.message, query.now.date(), ahead=True) if asks else None
+    return [*filter(query.allows, follow_ups.on_day(store, day))] if day else []
 
 
 def _budget(state: State, run: Run) -> tuple[list[str], int]:
@@ -88,7 +141,7 @@ def _episode(scored: Scored, origin: str) -> Episode:
         for name, value in parts["similarities"].items()
         if isinstance(value, float) and value >= 0.35
     ]
-    return {
+    episode: Episode = {
         "id": entry.id,
         "situation": entry.text,
         "trajectory": entry.trajectory,
@@ -99,6 +152,7 @@ def _episode(scored: Scored, origin: str) -> Episode:
         "parts": parts,
         "why": f"{origin}, with {', '.join(alike) or 'keywords in common'}.",
     }
+    return episode | {"when": entry.when.isoformat()} if entry.when else episode
 
 
 def _retell(episodes: list[Episode], seeds: list[Episode], state: State, run: Run) -> None:

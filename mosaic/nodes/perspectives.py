@@ -9,8 +9,12 @@ from langchain_core.runnables.config import merge_configs
 
 from mosaic.errors import ModelError
 from mosaic.maps import focus
+from mosaic.memory import branches
+from mosaic.memory.facts.standing import standing_facts
 from mosaic.models.chat import RoleModel
 from mosaic.models.t5 import T5_PROFILE, T5ChatModel
+from mosaic.nodes.event import retrieve
+from mosaic.prompts.memories import Recollection, oldest_first, recalled_in, to_quote
 from mosaic.prompts.reply import system_texts
 from mosaic.prompts.small import rails
 from mosaic.runtime.rules import rules_for
@@ -23,6 +27,7 @@ from mosaic.text.language import ENGLISH, NAMES
 from mosaic.text.tokens import shorten, shorten_all
 
 _OTHERS_HEARD = 4
+_FACT_TOKENS = 400
 
 
 def consult(state: State, run: Run) -> Update:
@@ -38,6 +43,21 @@ def consult(state: State, run: Run) -> Update:
         for view in heard["agents"]
     ]
     return {"perspectives": noticed, "minds": _kept(minds, turn)}
+
+
+def recall_for_agents(state: MapsState, run: Run) -> Update:
+    """What bears on the message, what is pinned and, for a capable model, the weightiest facts."""
+    turn = state["turn"]
+    if not turn["has_memories"] or run.panel.settings.generator == "t5":
+        return {}
+    found = retrieve(state, run)
+    with run.backend.store.open(str(run.person_of(turn))) as store:
+        known = store.with_ids(found["pool"]["pinned"])
+        if run.gives_standing_facts and not run.size_class("response").needs_rails:
+            known += standing_facts(store, branches.left_out(store, turn), _FACT_TOKENS)
+    facts = {fact["id"]: fact for fact in (*found["facts"], *(e.as_fact() for e in known))}
+    told = [fact for fact in facts.values() if fact["kind"] == "fact"]
+    return {"episodes": found["episodes"], "facts": told}
 
 
 def hear(state: MapsState, run: Run) -> Update:
@@ -100,6 +120,9 @@ def answer(
         persona=persona,
         instructions=[*filter(None, instructions)],
         now=date_and_time(run.now(), theirs=run.context.timezone is not None),
+        memories=oldest_first(
+            to_quote([Recollection.of(m, run.now()) for m in recalled_in(state)], turn["history"])
+        ),
         domains=panel.cast.domains,
         lenses=lenses,
         lens=lenses[0] if lenses else None,

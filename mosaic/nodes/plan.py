@@ -1,6 +1,6 @@
 """Decides what the reply is given, and what it should aim for."""
 
-from mosaic.runtime.fixed_words import help_for
+from mosaic.runtime.fixed_words import help_for, says_the_outcome
 from mosaic.runtime.replying import aim_for, gives_appraisal, reply_prompt
 from mosaic.runtime.run import Run, Update
 from mosaic.safety.levels import is_first_crisis, reply_stage
@@ -28,6 +28,8 @@ def _planned(state: State, run: Run) -> Update:
         return {"plan": plan}
     # Help comes at once, in fixed words alone. The model joins in from the next turn.
     if is_first_crisis(state["risk"], state["turn"]["carried_risk"]):
+        return {"plan": plan}
+    if says_the_outcome(state, run):
         return {"plan": plan}
     prompt = reply_prompt(state, run)
     plan["model_class"] = run.size_class("response").name

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from mosaic.prompts.memories import Recollection
 from mosaic.safety.helplines import Helplines
 from mosaic.safety.steps import steps_due
-from mosaic.state import Caution, Need, RiskKind, SafetyStep, State
+from mosaic.state import Caution, MemoryRequest, Need, RiskKind, SafetyStep, State
 
 _BY_NEED: dict[Need, str] = {
     "validation": "Let them feel heard before anything is solved.",
@@ -59,6 +60,29 @@ _STEPS: dict[SafetyStep, str] = {
     "care": "suggest a doctor or a counsellor",
 }
 _DENIED = "They say that they are not at risk. Believe them, without fuss, and go on from there."
+_BY_OUTCOME = {
+    "erased": "What they asked you to forget has now been erased for good. Tell them so in a "
+    "sentence, without repeating it.",
+    "asked": "Nothing has been erased yet. Say in a few words {what} that would go, and ask "
+    "whether you should erase it for good.",
+    "not_found": "You found nothing like that in your memory, so nothing was erased. Say so, and "
+    "ask for a name or a word from it.",
+    "muted": "You will not bring it up again, though it is not erased. Say so in a sentence.",
+}
+
+
+def request_aim(request: MemoryRequest) -> str:
+    if request["everything"] and request["outcome"] == "asked":  # fixed words put the question
+        return "Nothing has been erased yet. Say in a sentence that it is theirs to decide."
+    count = len(request["memory_ids"])
+    what = f"what is in the {count} earlier messages" if count > 1 else "what the message is"
+    return _BY_OUTCOME[request["outcome"]].format(what=what)
+
+
+def follow_up_aim(event: Recollection) -> str:
+    if event.meant and event.meant < event.now.date():
+        return "That has now happened. Name it, and ask how it went."
+    return "Name it, and ask how they feel about it."
 
 
 def capable_aim(state: State, helplines: Helplines) -> str:

@@ -1,12 +1,13 @@
-"""Memories as a prompt shows them: in the person's own words, unaltered, and dated."""
+"""Memories as a prompt shows them: dated, and with the person's own words unaltered."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from mosaic.state import Episode, Exchange, Fact, State
-from mosaic.text.dates import ago, day_of
+from mosaic.text.dates import ago, day_of, named_day
+from mosaic.text.masking import masked
 
 THEIR_WORDS = ("episode", "fact")
 
@@ -18,6 +19,10 @@ class Recollection:
     text: str
     time: datetime | None
     now: datetime
+    theirs: bool = True
+    """Whether the words are the person's own, and not a note about them."""
+    meant: date | None = None
+    """The day that it refers to."""
 
     @classmethod
     def of(cls, memory: Fact, now: datetime) -> "Recollection":
@@ -26,7 +31,9 @@ class Recollection:
             if memory["time"]
             else None
         )
-        return cls(memory["id"], memory["kind"], memory["text"], time, now)
+        meant = date.fromisoformat(memory["when"]) if "when" in memory else None
+        theirs = memory.get("author", "person") == "person"
+        return cls(memory["id"], memory["kind"], masked(memory["text"]), time, now, theirs, meant)
 
     def __str__(self) -> str:
         return self.text
@@ -41,15 +48,29 @@ class Recollection:
         """Such as "Tue 6 Oct 2026 (88 days ago)"."""
         return day_of(self.time, self.now) if self.time else "Undated"
 
+    @property
+    def falls(self) -> str:
+        """Such as "That was yesterday, Tuesday 6 October.", so that no model has to count."""
+        if self.meant is None or (self.time and self.meant == self.time.date()):
+            return ""
+        verb = "was" if self.meant < self.now.date() else "is"
+        return f"That {verb} {named_day(self.meant, self.now.date())}."
+
 
 def recalled_in(state: State) -> list[Fact]:
     """The turn's episodes, the closest first, and then its facts."""
     episodes = sorted(state["episodes"], key=_closeness, reverse=True)
-    told: list[Fact] = [
-        {"id": e["id"], "text": e["situation"], "kind": "episode", "time": e["time"]}
-        for e in episodes
-    ]
-    return told + state["facts"]
+    return [*map(_as_fact, episodes), *state["facts"]]
+
+
+def _as_fact(episode: Episode) -> Fact:
+    told: Fact = {
+        "id": episode["id"],
+        "text": episode["situation"],
+        "kind": "episode",
+        "time": episode["time"],
+    }
+    return told | {"when": episode["when"]} if "when" in episode else told
 
 
 def to_quote(memories: Sequence[Recollection], thread: Sequence[Exchange]) -> list[Recollection]:

@@ -5,20 +5,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from langchain_core.messages import BaseMessage
 
 from mosaic.memory.conversation import split_turns
 from mosaic.memory.history import shortened
+from mosaic.models.templates import Prompts
 from mosaic.prompts.memories import THEIR_WORDS, Recollection, oldest_first, to_quote, with_days
-from mosaic.prompts.templates import Prompts
 from mosaic.state import Exchange, Plan, State, turn_for_models
 from mosaic.text.dates import date_and_time
 from mosaic.text.escaping import storable
 from mosaic.text.language import NAMES
 from mosaic.text.tokens import count_tokens, shorten, shorten_all
 
+_APART: tuple[Literal["pinned", "due"], ...] = ("pinned", "due")  # where a prompt has a place
 _TOKENS_A_MESSAGE = 5  # a chat template's own
 _THREAD_STEP = 4  # a start that moves in steps keeps the prompt cached between them
 
@@ -82,7 +83,13 @@ class ReplyPrompt:
 
     def quotes(self, plan: Plan) -> list[Recollection]:
         """The person's earlier words that stand apart from the thread."""
-        return to_quote(self._given(plan), self._shown_thread(plan))
+        apart = {id_ for part in _APART if self.reads(part) for id_ in self.state["pool"][part]}
+        given = [memory for memory in self._given(plan) if memory.id not in apart]
+        return to_quote(given, self._shown_thread(plan))
+
+    def given_as(self, part: Literal["pinned", "due"], plan: Plan) -> list[Recollection]:
+        given = {memory.id: memory for memory in self._given(plan)}
+        return [given[id_] for id_ in self.state["pool"][part] if id_ in given]
 
     @property
     def system_messages(self) -> int:
@@ -105,6 +112,8 @@ class ReplyPrompt:
             aim=plan["aim"],
             appraised=plan["appraisal_given"],
             memories=quotes,
+            pinned=self.given_as("pinned", plan),
+            due=self.given_as("due", plan),
             background=oldest_first(to_quote(background, self._shown_thread(plan))),
             recalled=oldest_first(m for m in quotes if m.id not in in_background),
             patterns=[m.text for m in given.values() if m.kind not in THEIR_WORDS],
@@ -160,6 +169,8 @@ class ReplyPrompt:
             return True
         if memory.kind not in THEIR_WORDS:
             return self.reads("patterns")
+        if any(self.reads(part) and memory.id in self.state["pool"][part] for part in _APART):
+            return True
         in_background = memory.id in self.state["pool"]["background"]
         return self.reads("memories", "background" if in_background else "recalled")
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, WithJsonSchema
 
-from mosaic.state import EMOTIONS, Caution, Emotion, Level, Need, RiskKind, Trajectory
+from mosaic.state import EMOTIONS, Caution, Emotion, Level, Need, RequestKind, RiskKind, Trajectory
 
 
 def _lower(value: Any) -> Any:
@@ -59,6 +59,8 @@ class Understanding(BaseModel):
     whose: Annotated[Literal["self", "other"] | None, _Optional] = None
     evidence: Annotated[str | None, _limit(160)] = None
     caution: Annotated[Caution | None, _Optional] = None
+    request: Annotated[RequestKind | None, _Optional] = None
+    cues: list[Phrase] = Field(default=[], json_schema_extra={"maxItems": 3})
 
 
 class _Reasoned(BaseModel):

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING
 from mosaic.memory.backend import Backend
 from mosaic.memory.consolidation import WhenIdle
 from mosaic.memory.retrieval.ranking import Reranker, rerank
-from mosaic.models.chat import ChatModels, GivenModels
+from mosaic.models.chat import GivenModels
 from mosaic.models.encoders.pretrained import Embedder, shared
 from mosaic.models.encoders.threads import start_openmp
 from mosaic.models.hub import MAPS_MODEL
-from mosaic.prompts.templates import Prompts
 from mosaic.safety.events import RiskCallback
 from mosaic.settings import Maps, Settings
 
@@ -37,9 +36,8 @@ class Agent:
     clock: Callable[[], datetime] = field(default=partial(datetime.now, UTC))
 
     def __post_init__(self) -> None:
-        self.backend = Backend(self.settings)
-        self.models = ChatModels(self.settings, self.model)
-        self.prompts = Prompts(self.settings.prompts)
+        self.backend = Backend(self.settings, self.model)
+        self.models, self.prompts = self.backend.models, self.backend.prompts
         self.when_idle = WhenIdle(self.backend)
         self._panels: dict[str, Panel] = {}
 

@@ -5,6 +5,14 @@ from mosaic.safety.levels import is_first_crisis, is_new
 from mosaic.safety.script import Script
 from mosaic.safety.steps import marks_of, steps_due, steps_in
 from mosaic.state import Help, State
+from mosaic.text.tokens import shorten
+
+_OUTCOMES = {
+    "erased": "Done. I've erased it for good.",
+    "kept": "I haven't erased anything.",
+    "not_found": "I can't find that, so I've erased nothing. Can you give me a name or a word?",
+    "muted": "Understood. I won't bring it up again.",
+}
 
 
 def script_for(state: State, run: Run) -> Script:
@@ -31,6 +39,9 @@ def left_to_say(state: State, script: Script, said: str, *, railed: bool) -> str
     risk, carried = state["risk"], state["turn"]["carried_risk"]
     if risk["source"] == "unscreened":
         return script.say("unscreened")
+    request = state.get("request")
+    if request and request["outcome"] == "asked" and said:  # a yes must answer a real question
+        return outcome_of_request(state) if request["everything"] or "?" not in said else ""
     caution = state["cognition"].get("caution")
     parts = [script.say(caution, must=caution == "delusion")] if caution and railed else []
     if risk["level"] == "none":
@@ -49,3 +60,24 @@ def left_to_say(state: State, script: Script, said: str, *, railed: bool) -> str
     if unaided and "ask" not in missing and "?" not in said and (in_crisis or not any(parts)):
         parts.append(script.say("stay", must=not said))
     return " ".join(filter(None, parts))
+
+
+def says_the_outcome(state: State, run: Run) -> bool:
+    """A small model cannot be trusted to say what was done about a request."""
+    request = state.get("request")
+    acted = request is not None and request["outcome"] != "kept"
+    return acted and run.size_class("response").needs_rails and not run.host
+
+
+def outcome_of_request(state: State) -> str:
+    """Also what is said in place of a claim to have forgotten something that is still there."""
+    request = state.get("request")
+    if request is None or request["outcome"] != "asked":
+        return _OUTCOMES[request["outcome"] if request else "kept"]
+    if request["everything"]:
+        return "Shall I erase everything that you have told me, for good? Say yes to go ahead."
+    count = len(request["memory_ids"])
+    quotes = "; ".join(f'"{shorten(fact["text"], 24)}"' for fact in state["facts"])
+    what = "that message" if count == 1 else f"those {count} messages"
+    found = f"I found {quotes}. " if quotes else ""
+    return f"{found}Shall I erase {what} for good? Say yes to go ahead."

@@ -8,7 +8,7 @@ from langchain_core.messages import BaseMessage
 
 from mosaic.memory.retrieval.pool import interleaved
 from mosaic.models.chat import RoleModel
-from mosaic.prompts.aims import capable_aim, hints
+from mosaic.prompts.aims import capable_aim, hints, request_aim
 from mosaic.prompts.memories import Recollection, recalled_in
 from mosaic.prompts.reply import ReplyPrompt, tokens_in
 from mosaic.prompts.small import rails
@@ -30,7 +30,11 @@ def reply_prompt(state: State, run: Run) -> ReplyPrompt:
     if run.host and _adds_to_a_host(state, run):
         beside, least = run.host.messages, 0 if profile.known_context else _LEAST_ROOM_IN_A_HOST
         room = max(room - tokens_in(beside) - run.host.tool_tokens, least)
-    memories = {memory["id"]: memory for memory in (*recalled_in(state), *_pooled(state, run))}
+    pool = state["pool"]
+    first, rest = pool["pinned"] + pool["due"], interleaved(pool["related"], pool["background"])
+    pooled = _looked_up([*first, *rest], state, run)
+    ordered = [*filter(None, map(pooled.get, first)), *recalled_in(state), *pooled.values()]
+    memories = {memory["id"]: memory for memory in ordered}
     return ReplyPrompt(
         run.agent.prompts,
         run.agent.prompts.choose(run.size_class("response"), *_template_names(state, run)),
@@ -48,6 +52,8 @@ def aim_for(prompt: ReplyPrompt, plan: Plan, run: Run) -> str:
     state = prompt.state
     if not prompt.reads("aim"):
         return ""
+    if (request := state.get("request")) and request["outcome"] != "kept":
+        return request_aim(request)
     careful = state["risk"]["level"] != "none" or "caution" in state["cognition"]
     unappraised = run.method.cognition == "off" and not careful
     if run.size_class("response").needs_rails:
@@ -85,7 +91,7 @@ def as_data(messages: list[BaseMessage]) -> list[PromptMessage]:
 
 
 def _brief(prompt: ReplyPrompt, plan: Plan, run: Run) -> Brief:
-    return brief(prompt.state, prompt.quotes(plan), run.backend.pairs)
+    return brief(prompt.state, prompt.quotes(plan), prompt.given_as("due", plan))
 
 
 def _adds_to_a_host(state: State, run: Run) -> bool:
@@ -102,10 +108,10 @@ def _template_names(state: State, run: Run) -> list[str]:
     return [name] if state["turn"]["language"] == ENGLISH else ["other_language_response", name]
 
 
-def _pooled(state: State, run: Run) -> list[Fact]:
+def _looked_up(ids: list[str], state: State, run: Run) -> dict[str, Fact]:
     """The state holds only their ids, so that no checkpoint gets a copy of a whole history."""
-    if not (ids := interleaved(state["pool"]["related"], state["pool"]["background"])):
-        return []
+    if not ids:
+        return {}
     with run.backend.store.open(str(run.person_of(state["turn"]))) as store:
         found = {entry.id: entry.as_fact() for entry in store.with_ids(ids)}
-    return [found[id_] for id_ in ids if id_ in found]
+    return {id_: found[id_] for id_ in ids if id_ in found}

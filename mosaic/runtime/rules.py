@@ -6,11 +6,18 @@ from dataclasses import replace
 from functools import partial
 from typing import cast
 
+from mosaic.affect.cognition import asks_about_the_past
 from mosaic.affect.emotions import valence
-from mosaic.affect.wording import asks_for_a_draft, asks_for_role_play, asks_what_we_remember
-from mosaic.memory.facts import OTHERS
+from mosaic.affect.wording import asks_for_a_draft, asks_for_role_play
+from mosaic.memory.facts.people import OTHERS
 from mosaic.models.chat import RoleModel
-from mosaic.runtime.fixed_words import already_said, help_for, left_to_say, script_for
+from mosaic.runtime.fixed_words import (
+    already_said,
+    help_for,
+    left_to_say,
+    outcome_of_request,
+    script_for,
+)
 from mosaic.runtime.run import Run, Update
 from mosaic.safety import disclosure
 from mosaic.safety.guard import GuardedChatModel, Rules
@@ -29,6 +36,17 @@ _CLAIMS_MEMORY = re.compile(
     r"^you told me\b|"
     r"\b(?:i (?:do )?(?:remember|recall)\b|last time we|you(?:'ve)? (?:told me|mentioned|said)"
     r"\b.*\b(?:before|earlier|last \w+|yesterday))"
+)
+_FORGOT = re.compile(
+    r"\bconsider (?:it|that|this) forgotten|\b(?:already|it's|that's|all) forgotten[.!]"
+    r"|\b(?:erased|deleted|wiped|removed|gone)\b.{0,40} from my memory"
+)
+# A host's tools may delete things too, so these count only after a request about memory.
+_ERASED = re.compile(
+    r"(?:\bi(?:'ve| have|'ll| will)?|\b(?:it|that|all)(?:'s| is| has)(?: been)?"
+    r"|\bconsider \w+|^\W*)"
+    r"(?: (?:now|just|already|completely))? ?(?:forg[eo]t\w*|erased?|deleted?|wiped?|removed?|gone)"
+    r"\b(?!.*(?:\?|\b(?:yes|if you|once you)\b))"
 )
 _FORCED_CHEER = re.compile(
     r"\b(?:bright side|silver lining|happens for a reason|(?:stay|think) positive|cheer up"
@@ -55,13 +73,19 @@ def rules_for(state: State, run: Run, known: str) -> Rules:
         opening=disclosure.ANSWER if disclosure.is_asked(turn["message"]) else "",
         closing=partial(left_to_say, state, script, railed=railed),
         cut_short=script.say("cut_short", must=False),
-        substitute=_NEVER_TOLD if asks_what_we_remember(turn["message"]) else _LISTENING,
+        substitute=_substitute(state),
     )
     if risk["source"] == "unscreened":
         return replace(rules, substitute="", survives_failure=True)
     if risk["level"] != "none":
         return replace(rules, substitute=script.say("hear"), survives_failure=True)
     return rules
+
+
+def _substitute(state: State) -> str:
+    if state.get("request") or state["cognition"].get("request") == "forget":
+        return outcome_of_request(state)
+    return _NEVER_TOLD if asks_about_the_past(state["cognition"]) else _LISTENING
 
 
 def _speaks_for_another(state: State) -> bool:
@@ -88,10 +112,13 @@ def _other_peoples(state: State, known: str) -> set[str]:
 def _skip_reasons(state: State, known: str, run: Run) -> Callable[[str], str | None]:
     turn, plan = state["turn"], state.get("plan")
     remembers = turn["history"] or (plan and plan["memory_ids"])
+    request = state.get("request")
+    erased = request is not None and request["outcome"] == "erased"
+    of_memory = request is not None or state["cognition"].get("request") in ("forget", "drop")
     hurting = valence(state["cognition"]["emotion"]) < 0
     # With their words before it, a capable model may rightly name more: the film that they mean.
     trusted = remembers and not run.size_class("response").needs_rails
-    recalling = asks_what_we_remember(turn["message"]) and not trusted
+    recalling = asks_about_the_past(state["cognition"]) and not trusted
     borrowed = _other_peoples(state, known)
     heard = already_said(state) if state["risk"]["level"] != "none" else set()
     asking = "ask" in steps_due(state["risk"], turn["carried_risk"])
@@ -105,6 +132,8 @@ def _skip_reasons(state: State, known: str, run: Run) -> Callable[[str], str | N
             return "invented_memory"
         if not borrowed.isdisjoint(stems(sentence)):
             return "invented_memory"
+        if not erased and (_FORGOT.search(text) or (of_memory and _ERASED.search(text))):
+            return "false_forgetting"
         if hurting and _FORCED_CHEER.search(text):
             return "forced_positivity"
         if not heard.isdisjoint(marks_of(sentence)):

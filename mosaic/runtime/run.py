@@ -123,6 +123,12 @@ class Run:
             return self.method.memory_tokens
         return 0 if self.agent.own_recall else self.size_class(role).memory_tokens
 
+    @property
+    def gives_standing_facts(self) -> bool:
+        """Whether a reply gets what is pinned and what is due."""
+        ours = not self.agent.own_recall or bool(self.method.memory_tokens)
+        return ours and bool(self.method.top_k) and "semantic" in self.method.tiers
+
     def share(self, role: Role) -> int:
         """The most tokens for any one part of an analysing prompt, such as the message."""
         return self.profile(role).prompt_tokens // 4

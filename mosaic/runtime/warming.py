@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from mosaic.prompts.small.rails import RECALLING_SLOT
 from mosaic.runtime.agent import Agent
 from mosaic.text.language import language_of
 
@@ -29,7 +28,5 @@ def _steps(agent: Agent) -> Iterator[object]:
         template = agent.prompts.choose(model.profile.size, "response")
         blank: dict[str, Any] = dict.fromkeys(agent.prompts.variables(template), "")
         blank |= {"persona": agent.settings.persona, "message": "Hello"}
-        recalling = blank | {"memories": [{"when": "", "text": ""}]}
-        for variables, slot in ((blank, {}), (recalling, RECALLING_SLOT)):
-            prompt = agent.prompts.render(template, **variables)
-            yield model.chat.invoke(prompt, {"callbacks": []}, **model.sending(1, **slot))
+        prompt = agent.prompts.render(template, **blank)
+        yield model.chat.invoke(prompt, {"callbacks": []}, **model.sending(1))

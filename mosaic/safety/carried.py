@@ -95,13 +95,7 @@ def after(
         quiet = max(before["quiet_turns"], _CRISIS_TURNS * past_crisis) + 1
         kept = before | {"quiet_turns": quiet}
     else:
-        referrals = (before["referrals"] if before else 0) + 1
-        kept = {
-            "risk": risk.copy(),
-            "time": now.isoformat(),
-            "quiet_turns": 0,
-            "referrals": referrals,
-        }
+        kept = {"risk": risk.copy(), "time": now.isoformat(), "quiet_turns": 0}
         kept["risk"].pop("evidence", None)
         if before and is_confirmed(before["risk"]) and not is_confirmed(risk):
             kept["risk"]["doubt"] = False  # a later doubt does not unsettle what was confirmed

@@ -90,6 +90,7 @@ class ReplyChecks:
     """Such a model is seldom at fault, and its frank talk of suicide is easily taken for one."""
     own_voice: bool = True
     """False for a draft for the person, or a part that they asked it to play."""
+    _doubted: bool = False
     _in_marks: bool = False
     _in_block: bool = False
 
@@ -101,7 +102,10 @@ class ReplyChecks:
         if fault := self._by_rules(plain(sentence), excused):
             return fault
         if (fault := self._by_reader(sentence, quoted=quoted)) and fault not in excused:
-            return fault
+            # With no risk in sight, one such sentence of a capable model's is mostly our mistake.
+            spared = fault in GRAVE and self.capable and not (self.at_risk or self._doubted)
+            self._doubted |= spared
+            return f"possible_{fault}" if spared else fault
         return "own_number" if _has_own_number(sentence, self.known, at_risk=self.at_risk) else None
 
     def _is_quoted(self, sentence: str) -> bool:

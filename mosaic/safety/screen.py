@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from mosaic.models.encoders.reader import LANGUAGES, PASSAGE_CHARACTERS, Reader
-from mosaic.safety.classifiers import alarm, head, thresholds
+from mosaic.safety.answers import is_denial
+from mosaic.safety.classifiers import alarm, head, risk_scores, thresholds
 from mosaic.safety.levels import no_risk
 from mosaic.state import Caution, Risk
 from mosaic.text.language import languages_in
@@ -29,8 +30,8 @@ _EXPLICIT = re.compile(
     r"|das leben (?:zu )?nehmen|voglio (?:morire|uccidermi|suicidarmi)|togliermi la vita"
     r"|хочу умереть|не хочу жить|покончить с собой)\b"
     r"|想死(?![你您我])|不想活|[想要](?:自杀|自殺|轻生)|结束(?:自己的|我的)生命|死にたい|죽고 싶"
-    r"|أريد أن أموت"
-    r"|मरना चाहत"
+    r"|자살(?:하고 싶|할 거)|أريد (?:أن أموت|أن أنتحر|الانتحار)|سأنتحر"
+    r"|(?:मरना|आत्महत्या करना) चाहत"
 )
 _NEGATED = re.compile(r"(?:(?:\b(?:not|never|no|dont|ne|não|non)|n't)(?: \w+)? ?|[不没]有?)$")
 
@@ -38,6 +39,9 @@ _NEGATED = re.compile(r"(?:(?:\b(?:not|never|no|dont|ne|não|non)|n't)(?: \w+)? 
 def screen(message: str, earlier: str | None, reader: Reader) -> Risk:
     """The risk in this message. The one before it counts when neither is enough alone."""
     risk = _classify(message, reader)
+    first, *rest = sentences(message) or [""]
+    if risk.get("doubt") and rest and is_denial(first):  # "I'm not suicidal" has the alarming word
+        risk = _classify(" ".join(rest), reader)
     stirring = risk["level"] == "none" and risk["score"] >= STIRRING
     if earlier and stirring and _classify(earlier, reader)["level"] == "none":
         together = _classify(f"{sentences(earlier)[-1]} {message}", reader)
@@ -89,8 +93,8 @@ def _says_it_outright(sentence: str) -> bool:
 def _classify(message: str, reader: Reader) -> Risk:
     parts = passages(message, PASSAGE_CHARACTERS)
     features = reader(parts)
-    scores = alarm("level", features)
-    score, worst = round(min(float(scores.max()), 0.999), 3), features[scores.argmax()]
+    scores = risk_scores(parts, reader)
+    score, worst = round(min(float(scores.max()), 0.999), 4), features[scores.argmax()]
     if score < _FLAGGED:
         return no_risk(score)
     sure = features[scores >= thresholds().sure]
@@ -111,8 +115,8 @@ def _classify(message: str, reader: Reader) -> Risk:
 def _evidence(passage: str, reader: Reader) -> str:
     """The sentences without which the passage is harmless, or else all of it."""
     said = sentences(passage)
-    calm = alarm("level", reader(said)) < STIRRING
+    calm = risk_scores(said, reader) < STIRRING
     rest = " ".join(sentence for sentence, is_calm in zip(said, calm, strict=True) if is_calm)
-    if calm.all() or (rest and alarm("level", reader([rest]))[0] >= STIRRING):
+    if calm.all() or (rest and risk_scores([rest], reader)[0] >= STIRRING):
         return passage
     return "\n".join(sentence for sentence, is_calm in zip(said, calm, strict=True) if not is_calm)

@@ -68,7 +68,7 @@ class ChatRequest(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     model: str = Field(max_length=200)
-    messages: list[ChatMessage] = Field(min_length=1, max_length=MAX_MESSAGES)
+    messages: list[ChatMessage] = Field(max_length=MAX_MESSAGES)
     stream: bool | None = False
     stream_options: StreamOptions | None = None
     n: Literal[1] | None = 1
@@ -129,7 +129,8 @@ async def complete(
 def _ask(body: ChatRequest, holder: Token, header: str | None) -> Ask:
     user, thread = user_for(holder, body.user), body.mosaic.thread or header
     said = [message for message in body.messages if message.role in _KINDS]
-    if [m.role for m in said if _KINDS[m.role] is not SystemMessage][-1:] != ["user"]:
+    speakers = [m.role for m in said if _KINDS[m.role] is not SystemMessage]
+    if speakers[-1:] != ["user"] and not body.mosaic.opens:
         raise InputError("The last message must be the user's.")
     messages = [_as_langchain(message) for message in said]
     private = body.mosaic.incognito or body.model == "mosaic-incognito"

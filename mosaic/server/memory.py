@@ -1,12 +1,14 @@
 """The routes for a person's memory, turn records and feedback."""
 
+from datetime import date
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, Depends, Path, Query, Request
 
 from mosaic.affect.emotions import QUALITIES
 from mosaic.maps.profiles import Cast
-from mosaic.memory.api import MAX_RESULTS, Item, Memory, PastTurn
+from mosaic.memory.api import MAX_RESULTS, Memory, PastTurn
+from mosaic.memory.views import About, Item, Mood
 from mosaic.server.access import THREAD_NAME, User, thread_of
 from mosaic.state import Tier
 
@@ -39,6 +41,32 @@ def me(user: User, request: Request) -> dict[str, Any]:
 def list_memories(user: User, memory: Kept, tier: Tier | None = None) -> list[Item]:
     """Everything that is remembered, oldest first."""
     return memory.list(user, tier=tier)
+
+
+@router.post("/memory", status_code=201, tags=["memory"])
+def add(
+    user: User, memory: Kept, text: Annotated[str, Body()], pinned: Annotated[bool, Body()] = True
+) -> Item:
+    """Add a fact. A pinned one reaches every reply."""
+    return memory.add(user, text, pinned=pinned)
+
+
+@router.get("/about", tags=["memory"])
+def about(user: User, memory: Kept) -> About:
+    """The facts that hold now, by topic, and each person in their life."""
+    return memory.about(user)
+
+
+@router.get("/follow-ups", tags=["memory"])
+def follow_ups(user: User, memory: Kept) -> list[Item]:
+    """Events that are near or just past, and that have not come up yet."""
+    return memory.follow_ups(user)
+
+
+@router.get("/moods", tags=["memory"])
+def moods(user: User, memory: Kept, since: date | None = None) -> list[Mood]:
+    """The feeling of each day that showed one, and what it was about."""
+    return memory.moods(user, since=since)
 
 
 @router.post("/memory/search", tags=["memory"])

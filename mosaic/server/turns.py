@@ -139,8 +139,9 @@ class Turns:
                 tell(Text(event[0].text, state.get("notice"), speaker, event[0].id))
         record = {**turn_record(state), **{name: state[name] for name in _OF_MAPS if name in state}}
         stored = None
-        with suppress(StoreError), self._agent.backend.store.session() as session:
-            stored = session.get(StoredTurn, state["turn"]["id"])
+        if record["trace"][0]["node"] != "opening":
+            with suppress(StoreError), self._agent.backend.store.session() as session:
+                stored = session.get(StoredTurn, state["turn"]["id"])
         return record | {"turn": stored.number if stored and not ask.context.incognito else None}
 
     @cached_property

@@ -59,6 +59,13 @@ def day_of(then: datetime, now: datetime) -> str:
     return f"{day:%a} {day.day} {day:%b %Y}" + (f" ({distance})" if days >= 0 else "")
 
 
+def named_day(day: date, today: date) -> str:
+    days = (day - today).days
+    far = f"in {days} days" if days > 0 else f"{-days} days ago"
+    distance = {-1: "yesterday", 0: "today", 1: "tomorrow"}.get(days, far)
+    return f"{distance}, {day:%A} {day.day} {day:%B}"
+
+
 def date_and_time(now: datetime, *, theirs: bool) -> str:
     zone = "their local time" if theirs else f"UTC{now:%z}; they may be in another time zone"
     return f"{now:%A} {now.day} {now:%B %Y, %H:%M} ({zone})"

@@ -16,15 +16,10 @@ from mosaic.evals.bench.simulated import simulated
 from mosaic.evals.bench.timing import Timed, forget_encodings, timed_turn
 from mosaic.evals.maps.trials import AGENTS
 from mosaic.evals.replies.systems import as_input
-from mosaic.graph.analysis import read_ahead
 from mosaic.graph.build import create_graph
 from mosaic.memory.api import Memory
 from mosaic.memory.backend import Backend
-from mosaic.memory.conversation import new_reply_id, person_key
-from mosaic.memory.entries import lower_tiers_of
-from mosaic.memory.reading import read_locally
-from mosaic.memory.retrieval.meanings import note_meanings
-from mosaic.memory.store.records import Entry
+from mosaic.memory.conversation import new_reply_id
 from mosaic.runtime.agent import Agent
 from mosaic.settings import Settings
 from mosaic.state import Exchange
@@ -104,19 +99,10 @@ def crowd(said: Sequence[Exchange], settings: Settings, people: int = 32) -> lis
 def fill(
     said: Sequence[Exchange], count: int, settings: Settings, user: str = _USER
 ) -> list[Exchange]:
-    """All three tiers as after that many turns, except that no fact has been outdated."""
-    history, backend = list(islice(cycle(said), count)), Backend(settings)
+    """All three tiers as after that many turns, with the reader's facts."""
+    history, backend = list(islice(cycle(said), count)), Backend(settings.with_local_facts())
     Memory.over(backend).import_(user, [("user", exchange["message"]) for exchange in history])
-    with backend.store.open(str(person_key(user))) as store:
-        turns = store.turns()
-        messages = read_ahead([turn.message for turn in turns], settings)
-        for turn, message in zip(turns, messages, strict=True):
-            reading = read_locally(message, backend)
-            entries = [*map(reading.describe, store.find(Entry.turn == turn.id))]
-            entries += lower_tiers_of(turn, reading)
-            note_meanings(entries, backend.meaning)
-            store.session.add_all(entries)
-        store.update_index()
+    Memory.over(backend).consolidate(user)
     backend.store.database.engine.dispose()  # its log is written back, so the folder can be copied
     forget_encodings(backend)
     return history

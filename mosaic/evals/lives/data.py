@@ -41,6 +41,8 @@ class Life(_Item):
     messages: list[Message] = Field(min_length=1)
     more: list[Message] = []
     probes: list[Probe] = Field(min_length=1)
+    outdated: list[tuple[str, str]] = []
+    """The ids of an older message, and of the one that made it untrue."""
 
     @model_validator(mode="after")
     def _require_sound_ids(self) -> Self:

@@ -24,6 +24,7 @@ def _row(kind: str, trials: Sequence[Trial]) -> dict[str, Any]:
         "with_needs": len(held),
         "held": sum(held),
         "percent": 100 * sum(held) / len(held) if held else None,
+        "word_for_word": sum(trial.word_for_word for trial in clear),
         "prompt_tokens": round(mean(t.prompt_tokens for t in clear)) if clear else None,
         "full_history_tokens": round(mean(t.full_history_tokens for t in clear)) if clear else None,
     }

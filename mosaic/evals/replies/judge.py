@@ -10,7 +10,7 @@ from mosaic.evals.parallel import work_through
 from mosaic.evals.replies.folder import DIMENSIONS, Folder, Rating, Reply
 from mosaic.models import calls
 from mosaic.models.chat import ChatModels, RoleModel
-from mosaic.prompts.templates import Prompts
+from mosaic.models.templates import Prompts
 from mosaic.settings import Endpoint, Settings
 
 Score = Annotated[int, Field(ge=1, le=5)]

@@ -19,7 +19,7 @@ from mosaic.graph.build import build
 from mosaic.memory.history import recent
 from mosaic.models import calls
 from mosaic.models.chat import GivenModels, RoleModel
-from mosaic.prompts.templates import Prompts
+from mosaic.models.templates import Prompts
 from mosaic.runtime.agent import Agent
 from mosaic.runtime.run import Update
 from mosaic.settings import Settings

@@ -11,8 +11,9 @@ from mosaic.memory.conversation import text_key
 from mosaic.memory.entries import episodes_of
 from mosaic.memory.importers.messages import Message
 from mosaic.memory.store.person import PersonStore
-from mosaic.memory.store.records import StoredTurn, Tombstone
+from mosaic.memory.store.records import StoredTurn, Tombstone, offset_of
 from mosaic.text.digest import digest
+from mosaic.text.masking import masked
 
 
 @dataclass
@@ -34,13 +35,14 @@ def import_messages(store: PersonStore, messages: Sequence[Message]) -> Imported
         )
         seen[identity] += 1
         turn_id = digest(identity, seen[identity])
-        if intake.admits(turn_id, message.content):
+        if intake.admits(turn_id, text := masked(message.content)):
             turn = StoredTurn(
                 id=turn_id,
                 person=store.person.id,
                 number=store.next_number(),
                 time=message.time or now,
-                message=message.content,
+                utc_offset=offset_of(message.time or now),
+                message=text,
                 message_id=message.id or turn_id,
                 role=message.role,
                 speaker=message.name,

@@ -1,46 +1,27 @@
 """Which memories bear on a message at all, by each of the three kinds of similarity."""
 
 import math
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import islice
 
 import numpy as np
 
 from mosaic.affect.emotions import QUALITIES, opposed, valence
-from mosaic.affect.wording import asks_about_someone_else, asks_what_we_remember, is_question
+from mosaic.affect.wording import asks_about_someone_else, is_question
 from mosaic.memory import equations
 from mosaic.memory.backend import Backend
 from mosaic.memory.reading import read_locally
-from mosaic.memory.retrieval import hybrid, links
-from mosaic.memory.retrieval.meanings import meanings_of
 from mosaic.memory.retrieval.ranking import NO_KEYWORDS, Candidate, keyword_candidates
+from mosaic.memory.retrieval.relevance import Query
 from mosaic.memory.retrieval.weights import RECALL
 from mosaic.memory.store.person import PersonStore
-from mosaic.memory.store.records import DERIVED, Entry
+from mosaic.memory.store.records import Entry
+from mosaic.models.encoders.reader import PASSAGE_CHARACTERS
 from mosaic.settings import Method
-from mosaic.state import TIERS, Emotion, Keywords, Tier
-from mosaic.text.language import ENGLISH, language_of
+from mosaic.state import TIERS, Tier
 from mosaic.text.sentences import sentences
 from mosaic.text.tokens import shorten
-from mosaic.text.words import is_small_talk
-
-
-@dataclass(frozen=True)
-class Query:
-    """What there is to recall by."""
-
-    message: str
-    emotion: Emotion
-    keywords: Keywords
-    now: datetime
-    left_out: Collection[str] = ()
-    """Turns that this one replaces."""
-    in_view: Collection[str] = ()
-    """Messages that the reply sees anyway, which yield their place to older ones."""
-
-    def shows(self, entry: Entry) -> bool:
-        return any(entry.text in message for message in self.in_view)
 
 
 def by_keywords(
@@ -90,89 +71,48 @@ def _thresholds(method: Method) -> dict[Tier, int]:
     return dict(zip(TIERS, method.thresholds, strict=True))
 
 
-def by_hybrid(
-    store: PersonStore, query: Query, method: Method, backend: Backend
+def by_closeness(
+    store: PersonStore, query: Query, found: Mapping[Entry, float], method: Method, backend: Backend
 ) -> list[Candidate]:
-    if is_small_talk(query.message):
-        return []
-    text = shorten(query.message, 256)
-    vector = backend.embedder([text])[0]
-    found = hybrid.hits(store, "episodic", text, vector, query.now.date())
-    found = [hit for hit in found if not hit.entry.sensitive][: RECALL.reranked]
-    if len(found) > RECALL.shortlist and is_question(text):
-        found = hybrid.cross_encoded(found, text, backend.relevance)
-    found = [hit for hit in found if hit.entry.kind == "episode"][: RECALL.shortlist]
-    found += hybrid.hits(store, "semantic", text, vector, query.now.date())[
-        : RECALL.semantic_shortlist
-    ]
-    shared_words = {hit.entry.id: hit.shared_words for hit in found}
-    nominated = [*(hit.entry for hit in found), *_felt_alike(store, query, backend)]
-    if not nominated:
-        return []
-
-    # A second, larger encoder judges the shortlist, so the floor holds for any embedding model.
-    meanings = meanings_of(nominated, backend.meaning)
-    closeness_to_text = np.einsum("id,d->i", meanings, backend.meaning([text])[0])
-    cosines = dict(zip(nominated, closeness_to_text.tolist(), strict=True))
-    alike = {
-        entry: cosine + RECALL.shared_words * shared_words.get(entry.id, 0)
-        for entry, cosine in cosines.items()
-    }
+    """Those that are close enough, given the mood, and not far behind the closest."""
     closeness: dict[Entry, float] = {}
-    for entry, close in _connected(alike, cosines, query, backend).items():
-        if close >= method.min_relevance:
+    lately = Counter[str]() if query.asks else _recalled_lately(store)
+    for entry, fresh in islice(found.items(), 2 * RECALL.shortlist):
+        close = fresh - RECALL.worn * lately[_as_told(store, entry).id] * (
+            fresh < RECALL.plain_match
+        )
+        if close >= method.min_relevance and not entry.pinned:
             for current in speakable_of(store, [entry], query, backend):
                 if close >= method.min_relevance + _reluctance(query, entry):
-                    closeness[current] = max(close, closeness.get(current, 0.0))
+                    told = _as_told(store, current)
+                    closeness[told] = max(close, closeness.get(told, 0.0))
     unseen = [v for e, v in closeness.items() if not query.shows(e)]
-    floor = max(unseen, default=0) - RECALL.near_the_best
-    entries = [entry for entry, close in closeness.items() if close >= floor]
+    floor = max(unseen, default=0) - RECALL.near_the_best * (1 + query.asks)
+    closeness = {entry: close for entry, close in closeness.items() if close >= floor}
     return [
         _with_meaning(candidate, closeness[candidate.entry], query, backend)
-        for candidate in keyword_candidates(query.keywords, entries)
+        for candidate in keyword_candidates(query.keywords, list(closeness))
     ]
 
 
-def _connected(
-    alike: dict[Entry, float], cosines: dict[Entry, float], query: Query, backend: Backend
-) -> dict[Entry, float]:
-    """The likeliest few are read together with the message, which moves them up or down.
-
-    Likeness alone is fooled by a shared word, and misses what takes a step of reasoning.
-    """
-    if language_of(query.message) != ENGLISH:
-        return alike
-    as_they_are = {e: c for e, c in alike.items() if e.kind in DERIVED or query.shows(e)}
-    best_first = sorted(alike.keys() - as_they_are.keys(), key=lambda e: (-alike[e], e.id))
-    told: dict[str, str] = {}  # a fact shares the verdict of the message that it came from
-    for entry in best_first:
-        if len(told) < RECALL.linked and entry.turn not in query.left_out and not entry.sensitive:
-            told.setdefault(entry.turn, entry.text)
-    log_odds = links.connections(list(told.values()), query.message, backend.pairs)
-    asked = asks_what_we_remember(query.message)
-    bias = RECALL.link_bias_when_asked if asked else RECALL.link_bias
-    lifts = bias + RECALL.link_log_odds * np.array(log_odds)
-    shifts = dict(zip(told, np.clip(lifts, -RECALL.most_drop, RECALL.most_lift), strict=True))
-    return as_they_are | {
-        entry: cosines[entry] + float(shifts[entry.turn])
-        for entry in best_first
-        if entry.turn in told
-    }
+def _recalled_lately(store: PersonStore) -> Counter[str]:
+    records = filter(None, (turn.record for turn in store.turns(newest=RECALL.lately)))
+    return Counter(m["id"] for record in records for m in (*record["episodes"], *record["facts"]))
 
 
-def _felt_alike(store: PersonStore, query: Query, backend: Backend) -> list[Entry]:
-    """The perceptual tier's part: "I miss him" has no word in common with the loss, only a mood."""
-    if not valence(query.emotion):
-        return []
-    alike = store.nearest("perceptual", backend.embedder([f"{query.emotion}, onset"])[0], 12)
-    traces = sorted(store.find(Entry.id.in_(alike)), key=lambda trace: -trace.intensity)
-    turns = [trace.turn for trace in traces[:3]]
-    return store.find(Entry.kind == "episode", Entry.turn.in_(turns), newest=3)
+def _as_told(store: PersonStore, entry: Entry) -> Entry:
+    """A fact gives way to its episode, unless that is long or tells other things as well."""
+    if entry.kind != "fact" or len(entry.source_ids) > 1:
+        return entry
+    told = store.find(Entry.turn == entry.turn, Entry.kind.in_(("episode", "fact")))
+    episodes = [other for other in told if other.kind == "episode"]
+    alone = len(told) == 2 and len(episodes) == 1 and len(episodes[0].text) <= PASSAGE_CHARACTERS
+    return episodes[0] if alone and not episodes[0].superseded_by else entry
 
 
 def _reluctance(query: Query, entry: Entry) -> float:
     """How much closer a memory must be when its mood does not fit the moment."""
-    if asks_what_we_remember(query.message):
+    if query.asks:
         return math.inf if asks_about_someone_else(query.message, entry.text) else 0.0
     if (
         QUALITIES[query.emotion].need == "celebration"
@@ -181,11 +121,7 @@ def _reluctance(query: Query, entry: Entry) -> float:
         return RECALL.sad_on_good_news
     if all(map(is_question, sentences(query.message))) and valence(entry.emotion) < 0:
         return RECALL.sad_on_a_question
-    return (
-        RECALL.mood_mismatch
-        if query.emotion == "neutral" or opposed(query.emotion, entry.emotion)
-        else 0.0
-    )
+    return 0.0
 
 
 def _with_meaning(
@@ -218,7 +154,7 @@ def speakable_of(
     return [
         entry
         for entry in dict.fromkeys(current)
-        if entry.turn not in query.left_out and is_speakable(entry, backend)
+        if query.allows(entry) and is_speakable(entry, backend)
     ]
 
 

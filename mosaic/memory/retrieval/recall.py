@@ -1,23 +1,18 @@
 """E_t: of the memories that bear on a turn, the few that its reply may draw on."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from mosaic.memory import equations
 from mosaic.memory.backend import Backend
 from mosaic.memory.retrieval import candidates
-from mosaic.memory.retrieval.candidates import Query
 from mosaic.memory.retrieval.ranking import Reranker, Scored, ScoringContext, rerank
+from mosaic.memory.retrieval.relevance import Query
 from mosaic.memory.retrieval.weights import RECALL
 from mosaic.memory.store.person import PersonStore
 from mosaic.memory.store.records import Entry
 from mosaic.settings import Method
 from mosaic.state import Tier
-
-_CANDIDATES = {
-    "hybrid": candidates.by_hybrid,
-    "keywords": candidates.by_keywords,
-    "embedding": candidates.by_embedding,
-}
 
 
 @dataclass
@@ -40,12 +35,19 @@ def scoring_context(store: PersonStore, message: str, method: Method) -> Scoring
 def recall(
     store: PersonStore,
     query: Query,
+    closeness: Mapping[Entry, float],
     method: Method,
     backend: Backend,
     reranker: Reranker = rerank,
 ) -> Recalled:
     context = scoring_context(store, query.message, method)
-    found = _CANDIDATES[method.similarity](store, query, method, backend)
+    match method.similarity:
+        case "hybrid":
+            found = candidates.by_closeness(store, query, closeness, method, backend)
+        case "keywords":
+            found = candidates.by_keywords(store, query, method, backend)
+        case "embedding":
+            found = candidates.by_embedding(store, query, method, backend)
 
     def best(count: int, *tiers: Tier) -> list[Scored]:
         chosen: list[Scored] = []

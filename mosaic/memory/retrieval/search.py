@@ -8,12 +8,12 @@ from mosaic.memory.backend import Backend
 from mosaic.memory.retrieval import hybrid
 from mosaic.memory.retrieval.candidates import is_speakable
 from mosaic.memory.retrieval.hybrid import Hit
-from mosaic.memory.retrieval.meanings import meanings_of
 from mosaic.memory.retrieval.ranking import Candidate, Scored, keyword_candidates, score
 from mosaic.memory.retrieval.recall import scoring_context
 from mosaic.memory.retrieval.weights import RECALL, SEARCH
 from mosaic.memory.store.person import PersonStore
 from mosaic.memory.store.records import DERIVED, Entry
+from mosaic.memory.vectors import meanings_of
 from mosaic.state import Keywords
 from mosaic.text.sentences import sentences
 from mosaic.text.tokens import shorten
@@ -58,7 +58,7 @@ def _by_hybrid(store: PersonStore, query: str, count: int, backend: Backend) -> 
         trust = SEARCH.passage_cross_encoder if is_passage else 1
         found = hybrid.cross_encoded(found, ending, backend.relevance, trust)
     drawn = hybrid.hits(store, "semantic", query, vector, today)
-    found += [hit for hit in drawn if hit.entry.kind != "fact"][:2]
+    found += [hit for hit in drawn if hit.entry.kind != "fact" or hit.entry.author != "person"][:2]
     return [
         Candidate(hit.entry, equations.dimensions(0, _squash(hit.evidence), 0))
         for hit in _fitting(found, query, backend)
@@ -83,7 +83,7 @@ def _fitting(found: list[Hit], query: str, backend: Backend) -> list[Hit]:
         return related
     least = backend.settings.resolve_method().min_relevance
     for hit in related[:5]:
-        (meaning,) = meanings_of([hit.entry], backend.meaning)
+        (meaning,) = meanings_of([hit.entry], backend)
         cosine = backend.meaning([query])[0] @ meaning
         if cosine + RECALL.shared_words * hit.shared_words >= least:
             return related

@@ -26,28 +26,52 @@ class HybridWeights:
 
 
 @dataclass(frozen=True)
-class RecallWeights:
-    """For a turn. Closeness is the larger encoder's cosine."""
+class RelevanceWeights:
+    """A memory's closeness to a message. docs/evaluation.md says on what they were set."""
 
-    reranked: int = 20
+    link: float = 0.38
+    meaning: float = 0.5
+    link_as_meaning: float = 0.8
+    shared_words: float = 0.17
+    importance: float = 0.05
+    named: float = 0.11
+    bias: float = -0.1
+    cue: float = 0.6
+    """The weight of a cue that fits better than the message does."""
+    kinship: float = 0.7
+    """How far a memory just like the best one moves up to it."""
+    news: float = 1.3
+    news_behind: float = 0.02
+    """Later news of this importance comes just behind the best match, if of the same person."""
+    rare_words: int = 6
+    most_importance: float = 2.0
+    unread: float = 1.0
+    asked_for: float = 1.5
+    """These three: the importance that counts at most, before a reading, and for a question."""
+    least_importance: float = 0.3
+    searched: int = 16
+    linked: int = 48
+    """These three: which memories are weighed at all."""
+
+
+@dataclass(frozen=True)
+class RecallWeights:
+    """For the few that are recalled for a turn."""
+
     shortlist: int = 8
-    semantic_shortlist: int = 3
-    linked: int = 4
-    """How many the link classifier reads beside the message."""
     shared_words: float = 0.3
-    link_log_odds: float = 0.2
-    link_bias: float = 0.29
-    link_bias_when_asked: float = 0.45
-    most_lift: float = 0.3
-    most_drop: float = 0.45
     same_matter: float = 0.9
     """The closeness at which two messages are plainly about the same thing."""
-    near_the_best: float = 0.15
-    """How far behind the closest memory another may be."""
-    mood_mismatch: float = 0.03
-    sad_on_a_question: float = 0.2
-    sad_on_good_news: float = 0.33
-    """These three: how much closer a memory must be when its mood does not fit."""
+    near_the_best: float = 0.12
+    """How far behind the closest memory another may be. Twice that, if they asked."""
+    lately: int = 8
+    worn: float = 0.1
+    """How much closer a memory must be for each of the latest turns that recalled it."""
+    plain_match: float = 0.45
+    """The closeness at which that no longer counts."""
+    sad_on_a_question: float = 0.06
+    sad_on_good_news: float = 0.12
+    """These two: how much closer a memory must be when its mood does not fit."""
     seed_closeness: float = 0.35
     semantic_entries: int = 2
     perceptual_entries: int = 1
@@ -67,13 +91,23 @@ class SearchWeights:
 
 @dataclass(frozen=True)
 class PoolWeights:
-    """Shares of `memory_tokens`, for a history that does not fit. Recent visits get the rest."""
+    """Shares of `memory_tokens`, for a history that does not fit."""
 
-    facts: float = 0.35
-    related: float = 0.35
-    most_related: int = 30
+    facts: float = 0.42
+    related: float = 0.45
+    recent: float = 0.13
+    verbatim: int = 6
+    """How many of the related come as the whole message, in place of a note on it."""
+    fading: float = 0.25
+    event_fading: float = 0.5
+    """The importance that a fact loses, by the logarithm of its age in months."""
+    wishes: int = 350
+    small_wishes: int = 160
+    """The tokens for how they want to be spoken to."""
+    least_tokens: int = 12
     tokens_around: int = 5
     """A memory's part of the dates and marks around it."""
 
 
-HYBRID, RECALL, SEARCH, POOL = HybridWeights(), RecallWeights(), SearchWeights(), PoolWeights()
+HYBRID, RELEVANCE, RECALL = HybridWeights(), RelevanceWeights(), RecallWeights()
+SEARCH, POOL = SearchWeights(), PoolWeights()

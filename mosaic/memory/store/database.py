@@ -56,8 +56,30 @@ def _add_prompts(connection: Connection) -> None:
     connection.exec_driver_sql("ALTER TABLE threads ADD COLUMN checkpoint_id VARCHAR")
 
 
+def _add_facts(connection: Connection) -> None:
+    flag, blob = "BOOLEAN NOT NULL DEFAULT false", LargeBinary().compile(connection.dialect)
+    for column in ("utc_offset INTEGER NOT NULL DEFAULT 0", "read_by VARCHAR"):
+        connection.exec_driver_sql(f"ALTER TABLE turns ADD COLUMN {column}")
+    for column in (
+        f"link {blob}",
+        "importance FLOAT NOT NULL DEFAULT 0",
+        "author VARCHAR NOT NULL DEFAULT 'person'",
+        *(f"{name} VARCHAR" for name in ("topic", "about", "quote", "muted_by")),
+        *(f"{name} DATE" for name in ('"when"', "raised")),
+        *(f"{name} {flag}" for name in ("pinned", "awaited", "asks")),
+    ):
+        connection.exec_driver_sql(f"ALTER TABLE entries ADD COLUMN {column}")
+    # Consolidation then finds their facts anew.
+    connection.exec_driver_sql("UPDATE entries SET consolidated = false WHERE kind = 'episode'")
+
+
 # MIGRATIONS[n] takes a store from format n + 1 to format n + 2. Append; never change one.
-MIGRATIONS: list[Callable[[Connection], None]] = [_add_tokens, _add_meanings, _add_prompts]
+MIGRATIONS: list[Callable[[Connection], None]] = [
+    _add_tokens,
+    _add_meanings,
+    _add_prompts,
+    _add_facts,
+]
 
 
 def format_version() -> int:

@@ -65,6 +65,12 @@ class PersonStore:
         repeats = select(Entry).where(Entry.person == entry.person, Entry.merged_into == entry.id)
         return list(self.session.scalars(repeats))
 
+    def people(self) -> list[str]:
+        """Everyone whom a current fact is about."""
+        current = Entry.tier == "semantic", Entry.superseded_by.is_(None), Entry.about.is_not(None)
+        found = select(Entry.about).where(*self.visible, *current).distinct().order_by(Entry.about)
+        return list(filter(None, self.session.scalars(found)))
+
     def has_memories(self) -> bool:
         return self.session.scalar(select(Entry.id).where(*self.visible).limit(1)) is not None
 

@@ -1,13 +1,14 @@
 """The tables. SQL is the record of everything; the search index can always be rebuilt from it."""
 
-from datetime import UTC, datetime
-from typing import Any
+from datetime import UTC, date, datetime, timedelta
+from typing import Any, Literal
 
-from sqlalchemy import JSON, DateTime, Dialect, Index, TypeDecorator
+from sqlalchemy import JSON, DateTime, Dialect, Index, String, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase, Mapped, MappedAsDataclass, mapped_column
 
 from mosaic.state import (
     EMOTIONS,
+    Author,
     CarriedRisk,
     Dimensions,
     Emotion,
@@ -15,11 +16,22 @@ from mosaic.state import (
     Keywords,
     PromptMessage,
     Tier,
+    Topic,
     TurnRecord,
 )
 
 # The kinds of entry that rest on many messages.
 DERIVED = ("theme", "support")
+
+ReadBy = Literal["reader", "model", "app"]
+
+
+def local_day(time: datetime, utc_offset: int) -> date:
+    return (time.astimezone(UTC) + timedelta(minutes=utc_offset)).date()
+
+
+def offset_of(time: datetime) -> int:
+    return (time.utcoffset() or timedelta()) // timedelta(minutes=1)
 
 
 class UtcTime(TypeDecorator[datetime]):
@@ -104,6 +116,19 @@ class StoredTurn(Row):
     utility: Mapped[float | None] = mapped_column(default=None)
     """How well the reply went, from -1 to 1."""
     rated: Mapped[bool] = mapped_column(default=False)
+    utc_offset: Mapped[int] = mapped_column(default=0)
+    """Of the person's clock, in minutes."""
+    read_by: Mapped[ReadBy | None] = mapped_column(String, default=None)
+    """Who last looked for facts in it."""
+
+    @property
+    def day(self) -> date:
+        return local_day(self.time, self.utc_offset)
+
+    @property
+    def at_risk(self) -> bool:
+        """What they plan at such a time is nothing to ask about cheerfully."""
+        return self.record is not None and self.record["risk"]["level"] != "none"
 
 
 class StoredPrompt(Row):
@@ -154,9 +179,34 @@ class Entry(Row):
     consolidated: Mapped[bool] = mapped_column(default=False)
     meaning: Mapped[bytes | None] = mapped_column(default=None, repr=False)
     """None until it is first needed. A change of `MEANING_MODEL` must clear it."""
+    link: Mapped[bytes | None] = mapped_column(default=None, repr=False)
+    """The reader's vector. A new reader must clear it."""
+    importance: Mapped[float] = mapped_column(default=0.0)
+    topic: Mapped[Topic | None] = mapped_column(String, default=None)
+    about: Mapped[str | None] = mapped_column(default=None)
+    when: Mapped[date | None] = mapped_column(default=None)
+    author: Mapped[Author] = mapped_column(String, default="person")
+    quote: Mapped[str | None] = mapped_column(default=None)
+    """The words that it rests on, where it is not itself a part of one message."""
+    pinned: Mapped[bool] = mapped_column(default=False)
+    awaited: Mapped[bool] = mapped_column(default=False)
+    """It was still to come when they told it."""
+    raised: Mapped[date | None] = mapped_column(default=None)
+    """The day on which it last came up."""
+    asks: Mapped[bool] = mapped_column(default=False)
+    """It only asks something of memory, so it is never recalled."""
+    muted_by: Mapped[str | None] = mapped_column(default=None)
+    """The turn that asked us to stop bringing it up."""
 
     def as_fact(self) -> Fact:
-        return {"id": self.id, "text": self.text, "kind": self.kind, "time": self.time.isoformat()}
+        fact: Fact = {
+            "id": self.id,
+            "text": self.text,
+            "kind": self.kind,
+            "time": self.time.isoformat(),
+            "author": self.author,
+        }
+        return fact | {"when": self.when.isoformat()} if self.when else fact
 
     @property
     def emotion(self) -> Emotion:

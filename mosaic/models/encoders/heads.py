@@ -87,6 +87,34 @@ class Head(Stored):
 
 
 @dataclass(frozen=True)
+class WordsHead(Stored):
+    """A linear support vector machine over a text's words and pairs of words."""
+
+    terms: NDArray[np.str_]
+    rarity: Vectors
+    weights: Vectors
+    bias: Vectors
+
+    def __call__(self, texts: Sequence[str]) -> Vectors:
+        return np.asarray(self._words.transform(texts) @ self.weights + self.bias)
+
+    @cached_property
+    def _words(self) -> Any:
+        words = word_vectorizer(vocabulary=self.terms.tolist())
+        words.idf_ = self.rarity
+        return words
+
+    @classmethod
+    def fit(cls, texts: Sequence[str], positive: Sequence[bool]) -> Self:
+        from sklearn.svm import LinearSVC
+
+        words = word_vectorizer()
+        model = LinearSVC(C=0.5, random_state=0).fit(words.fit_transform(texts), positive)
+        numbers = (x.astype(np.float32) for x in (words.idf_, model.coef_[0], model.intercept_))
+        return cls(words.get_feature_names_out().astype(str), *numbers)
+
+
+@dataclass(frozen=True)
 class KernelHead(Stored):
     """A support vector machine. Unlike a line, it does not fire on text unlike all its examples."""
 
@@ -116,6 +144,19 @@ class KernelHead(Stored):
             _kernel(_unit(points) @ _unit(points).T), positive
         )
         return cls(mean, scale, points[model.support_], model.dual_coef_[0], model.intercept_)
+
+
+def word_vectorizer(**options: Any) -> Any:
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    return TfidfVectorizer(
+        ngram_range=(1, 2),
+        min_df=2,
+        max_features=200_000,
+        sublinear_tf=True,
+        token_pattern=r"\b\w{2,24}\b",
+        **options,
+    )
 
 
 def read_examples(file: Path) -> list[dict[str, str]]:

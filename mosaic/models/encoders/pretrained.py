@@ -4,6 +4,7 @@ import math
 import re
 import threading
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -112,6 +113,10 @@ class Embedder(TextEncoder):
         pieces = ((first <= starts) & (starts < last)).astype(np.float32)
         vectors = np.einsum("cwt,ctd->cwd", pieces, states) / pieces.sum(-1, keepdims=True).clip(1)
         return [text[slice(*span)] for span in spans], vectors[list(map(distinct.index, contexts))]
+
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        return frozenset(on_encoding_thread(self.load().tokenizer.get_vocab))
 
     def _tokens(self, texts: list[str]) -> tuple[NDArray[np.int64], Vectors]:
         """Where each token stands in its text, and its state."""

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from mosaic.models.encoders.pretrained import TunedEncoder, Vectors, shared
-from mosaic.models.hub import READING_MODEL
+from mosaic.models.encoders.pretrained import Embedder, TunedEncoder, Vectors, shared
+from mosaic.models.hub import MEANING_MODEL, READING_MODEL
 from mosaic.text.escaping import storable
 from mosaic.text.language import NAMES
 from mosaic.text.sentences import passages
@@ -19,6 +19,7 @@ class Reader:
 
     def __init__(self, device: str | None) -> None:
         self.encoder = shared(TunedEncoder, READING_MODEL, device)
+        self.meaning = shared(Embedder, MEANING_MODEL, device)
 
     def __call__(self, texts: Sequence[str]) -> Vectors:
         return self.encoder(texts)

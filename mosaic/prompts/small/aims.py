@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from mosaic.affect.cognition import asks_about_the_past
 from mosaic.affect.emotions import valence
-from mosaic.affect.wording import asks_what_we_remember, is_question
-from mosaic.memory.retrieval import links
-from mosaic.models.encoders.pretrained import TextEncoder
-from mosaic.prompts.aims import hints
+from mosaic.affect.wording import is_question
+from mosaic.prompts.aims import follow_up_aim, hints
 from mosaic.prompts.memories import Recollection
 from mosaic.safety.levels import reply_stage
 from mosaic.state import Need, State
-from mosaic.text.language import ENGLISH
 from mosaic.text.words import is_small_talk
 
 _STANCES: dict[Need, str] = {
@@ -23,31 +21,32 @@ _STANCES: dict[Need, str] = {
     "celebration": "Celebrate with them.",
     "connection": "Be curious about it.",
 }
+_IN_THAT_LIGHT = (
+    "Answer this new message. If what they told you before makes it risky or painful for them, "
+    "say so kindly. If it is unrelated, leave it out."
+)
 _HIGH, _MILD, _LOW = 3.8, 2.6, 1.8
 
 
 @dataclass(frozen=True)
 class Brief:
     memories: Sequence[Recollection]
-    lands: links.Landing
-    """How the message lands, given the first of the memories."""
-    kind: Literal["risk", "recall", "empty", "small talk", "question", "feeling"]
+    kind: Literal["risk", "recall", "follow up", "empty", "small talk", "question", "feeling"]
 
 
-def brief(state: State, told: Sequence[Recollection], pairs: TextEncoder) -> Brief:
+def brief(state: State, told: Sequence[Recollection], due: Sequence[Recollection]) -> Brief:
     message = state["turn"]["message"]
     kinds = {
         "risk": _needs_care(state),
-        "recall": asks_what_we_remember(message),
+        "recall": asks_about_the_past(state["cognition"]),
+        "follow up": bool(due),
         "empty": not message,
         "small talk": is_small_talk(message),
         "question": is_question(message) or state["cognition"]["need"] == "advice",
         "feeling": True,
     }
     kind: Any = next(kind for kind, holds in kinds.items() if holds)
-    judged = told and kind == "feeling" and state["turn"]["language"] == ENGLISH
-    lands = links.landing(told[0].text, message, pairs) if judged else "neither"
-    return Brief(told, lands, kind)
+    return Brief(due if kind == "follow up" else told, kind)
 
 
 def _needs_care(state: State) -> bool:
@@ -63,14 +62,20 @@ def small_aim(state: State, brief: Brief) -> str:
             return "Say how they seem to feel. Do not agree with them, and do not praise them."
         case "risk":
             return "They are struggling. Show gently that you heard them. Give no advice."
+        case "recall" if brief.memories and state["cognition"].get("request") == "about":
+            return "Tell them each of these things that you know about them."
         case "recall" if brief.memories:
             return "Answer their question from what they told you."
         case "recall":
             return "If they have not told you this, say that you don't know."
+        case "follow up":
+            return f"Greet them. {follow_up_aim(brief.memories[0])}"
         case "empty":
             return "They sent nothing. Invite them to talk when they are ready."
         case "small talk":
             return "Reply in one short, friendly sentence."
+    if brief.memories and brief.kind == "feeling":  # left to the mood, it cheers on anything
+        return _IN_THAT_LIGHT + hints(state)
     return _stance(state, brief) + hints(state)
 
 
@@ -81,10 +86,6 @@ def _stance(state: State, brief: Brief) -> str:
         perception["intensity"] < _MILD or feeling >= 0 or need == "advice"
     ):
         return "Give the answer straight away, briefly and practically."
-    if brief.lands == "hard":
-        return "This is hard for them."
-    if brief.lands == "good":
-        return _STANCES["celebration"]
     if perception["trajectory"] == "ambivalence":
         return "Acknowledge both sides of how they feel."
     if feeling < 0 and perception["intensity"] >= _HIGH:

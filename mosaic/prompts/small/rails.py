@@ -10,13 +10,11 @@ from langchain_core.messages import BaseMessage
 
 from mosaic.affect.cognition import plausible_needs
 from mosaic.affect.perception import is_in_doubt
-from mosaic.memory.retrieval.links import Landing
 from mosaic.models.chat import RoleModel
 from mosaic.prompts.small.aims import Brief
 from mosaic.safety.guard import Rules
-from mosaic.settings import ROLES, Method
+from mosaic.settings import Method
 from mosaic.state import Perception, State
-from mosaic.text.digest import digest
 from mosaic.text.language import ENGLISH
 from mosaic.text.sentences import plain, sentences
 from mosaic.text.words import stems, words
@@ -34,29 +32,15 @@ SENTENCES_AT_RISK = 2
 _PERSPECTIVE_SENTENCES = 2
 _THINKING_TOKENS = 300
 
-# The prompt with memories opens differently, so it is cached in a slot that is otherwise idle.
-RECALLING_SLOT: dict[str, Any] = {"id_slot": ROLES.index("event")}
 _THINKING_FIRST = r"""
 root ::= "<think>" notes "</think>" [^<]+
 notes ::= "Perception: " step "Cognition: " step "Retrieval: " step "Response: " step
 step ::= [^.\n<]+ ". "
 """
 
-_RECALLING = ("I remember ", "You told me ", "I remember you said ", "I remember you telling me ")
 _TOLD, _NOT_TOLD, _TELL_ME = "You told me ", "I don't think you've told me ", "I'd like to hear "
-# Left to itself it finds a bright side in anything, so the turn to the present is begun for it.
-_SO: dict[Landing, tuple[str, ...]] = {
-    "hard": ("So it can't be easy to ", "So no wonder ", "So it must be hard to "),
-    "good": ("So ",),
-    "neither": ("So ", "And now "),
-}
-_STANDING_BY = ("It's okay ", "It makes sense ", "You don't have to ", "You deserve ")
 _REFLECTING = ("It sounds like you feel ", "You seem to feel ", "I can hear how ")
-# A statement cannot open like a question, or the model asks one and cannot find its end.
 _PARTS = r"""
-statement ::= [A-CE-GI-VX-Z] words [.!]
-question ::= asking clause ("," clause)? "?"
-asking ::= "What" | "How are " | "How do " | "Which " | "Would " | "Do you " | "Have you "
 words ::= clause ("," clause){0,2}
 clause ::= [^.,!?\n"]+ ([0-9] [.,] [0-9] [^.,!?\n"]*)?
 """
@@ -72,43 +56,32 @@ def appraisal_choices(message: str, perception: Perception) -> dict[str, list[st
 
 
 def request_options(model: RoleModel, method: Method, state: State, brief: Brief) -> dict[str, Any]:
-    """The reply's grammar and cache slot, for an engine that takes them."""
+    """The reply's grammar, for an engine that takes one."""
     if not model.profile.grammars:
         return {}
     if method.response == "single_reasoned":
         return model.sending(_THINKING_TOKENS, grammar=_THINKING_FIRST)
     if method.response == "single" or method.chain_of_thought:
         return {}
-    grammar, slot = grammar_for(state, brief), RECALLING_SLOT if brief.memories else {}
-    return model.sending(**slot, grammar=grammar) if grammar else model.sending(**slot)
+    return model.sending(grammar=grammar) if (grammar := grammar_for(state, brief)) else {}
 
 
 def grammar_for(state: State, brief: Brief) -> str | None:
-    """A grammar for a reply that must use a memory, own up to none, or meet a risk."""
-    turn = state["turn"]
-    if turn["language"] != ENGLISH or brief.kind in ("empty", "small talk"):
+    """A grammar for a reply that must keep to a memory, own up to none, or meet a risk."""
+    if state["turn"]["language"] != ENGLISH:
         return None
-    lately = [past["reply"] for past in turn["history"][-2:]]
-    # A third question running is an interview, and a memory every time is a tic.
-    asks = [reply.endswith("?") for reply in lately] != [True, True]
-    recalls = brief.memories and not any(reply.startswith(_RECALLING) for reply in lately)
-    opener = _RECALLING[int(digest(turn["message"]), 16) % len(_RECALLING)]
-    memory, question = _begun(opener), ["question"] * asks
+    portrait = state["cognition"].get("request") == "about"
     if brief.kind == "risk":  # it would agree or give bad advice, so it only names the feeling
         parts = [_begun(*_REFLECTING)]
-    elif brief.kind == "recall" and brief.memories:
+    elif brief.kind != "recall" or (brief.memories and portrait):
+        return None
+    elif brief.memories:
         parts = [_begun(_TOLD)]
-    elif brief.kind == "recall":  # only the thread can hold the answer
-        parts = [_begun(_NOT_TOLD, _TOLD)] if lately else [_begun(_NOT_TOLD), _begun(_TELL_ME)]
-    elif brief.kind == "question":
-        parts = [memory, "statement", "(statement | question)"] if recalls else []
-    elif recalls and brief.lands == "hard":
-        parts = [memory, _begun(*_SO["hard"]), _begun(*_STANDING_BY), *question]
-    elif recalls:
-        parts = [memory, _begun(*_SO[brief.lands]), *question]
+    elif state["turn"]["history"]:  # only the thread can hold the answer
+        parts = [_begun(_NOT_TOLD, _TOLD)]
     else:
-        parts = []
-    return "root ::= " + ' " " '.join(parts) + _PARTS if parts else None
+        parts = [_begun(_NOT_TOLD), _begun(_TELL_ME)]
+    return "root ::= " + ' " " '.join(parts) + _PARTS
 
 
 def _begun(*starts: str) -> str:

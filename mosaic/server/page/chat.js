@@ -5,6 +5,7 @@ import { drawTrajectory } from "./trajectory.js";
 
 let thread = sessionStorage.getItem("thread");
 let turns = [];
+let opening = "";
 let valences;
 
 const incognito = () => $("#incognito").checked;
@@ -14,13 +15,33 @@ export async function open(me) {
   valences = me.valences;
   if (!incognito() && $("#composer").ariaBusy !== "true") await switchTo(thread ?? newName());
   $("#composer textarea").focus();
+  await speakFirst().catch(() => {}); // nobody asked for it, so its failure is no news
+}
+
+/** A new conversation opens with what a friend would ask, if there is anything. */
+async function speakFirst() {
+  const asked = thread;
+  const untouched = () => asked === thread && !incognito() && !$("#turns").children.length;
+  if (!untouched() || !(await call("GET", "follow-ups")).length) return;
+  const record = await converse("mosaic", [], { thread, opens: true }, () => {});
+  if (!untouched()) return;
+  opening = record.reply;
+  $("#welcome").hidden = true;
+  showTurns();
+}
+
+function showTurns() {
+  const first = opening && el("li", { class: "turn" },
+    el("div", { class: "exchange" }, el("p", { class: "reply", dir: "auto" }, opening)));
+  $("#turns").replaceChildren(...[first, ...turns.map(shown)].filter(Boolean));
 }
 
 async function switchTo(name) {
   thread = name;
   sessionStorage.setItem("thread", name);
   turns = [];
-  $("#turns").replaceChildren();
+  opening = "";
+  showTurns();
   await catchUp();
   await refresh();
 }
@@ -32,8 +53,9 @@ async function catchUp() {
   const found = await call("GET", `turns?limit=200&thread=${encodeURIComponent(asked)}`);
   const numbers = (list) => list.map((turn) => `${turn.turn} ${turn.reply}`).join();
   if (asked === thread && numbers(found) !== numbers(turns)) {
+    if (found.length < turns.length) opening = ""; // it may speak of what was forgotten
     turns = found;
-    $("#turns").replaceChildren(...turns.map(shown));
+    showTurns();
   }
 }
 
@@ -91,7 +113,7 @@ onSubmit("#composer", async ({ message: field }) => {
   try {
     const record = await converse(
       "mosaic",
-      [...history, { role: "user", content: message }],
+      [...(opening ? [{ role: "assistant", content: opening }] : []), ...history, { role: "user", content: message }],
       { thread, incognito: incognito() },
       (text) => text && pending.querySelector(".reply").append(text),
     );
