@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mosaic.models.encoders.heads import Head, Stored, word_vectorizer
+from mosaic.models.encoders.heads import Head, Stored, fitted_vectorizer, word_vectorizer
 from mosaic.models.encoders.pretrained import Vectors
 
 # With fewer examples of the user's, there is nothing to learn from words or to calibrate on.
@@ -45,9 +45,7 @@ class Taught(Stored):
 
     @cached_property
     def _words(self) -> Any:
-        words = word_vectorizer(vocabulary=self.terms.tolist())
-        words.idf_ = self.rarity
-        return words
+        return fitted_vectorizer(self.terms, self.rarity)
 
     @classmethod
     def fit(cls, examples: Sequence[Example]) -> Self:

@@ -120,7 +120,7 @@ def _connect(role: Role, profile: ModelProfile, settings: Settings) -> RoleModel
     from mosaic.models.encoders.pretrained import InstructedEncoder, shared
     from mosaic.models.hub import PAIR_MODEL, chat_model_file
 
-    # Recall will need it, and loading it takes a gigabyte that the engine will want.
+    # Storing a fact will need it, and loading it takes a gigabyte that the engine will want.
     shared(InstructedEncoder, PAIR_MODEL, settings.device).load()
     address, key = engine_address(chat_model_file(name, settings), profile.context_tokens)
     brief = profile.size.reply_tokens if role == "response" else profile.size.analysis_tokens

@@ -28,6 +28,7 @@ from mosaic.text.words import content_words, is_small_talk
 _DIMENSIONS = {"emotion": "feeling", "situation": "situation", "coping": "kind of support"}
 _INSTRUCTION_TOKENS = 500
 _PORTRAIT_TOKENS = 220
+_BRIEF = 3  # content words, as in "anything on tomorrow?"
 _WHAT_HELPS = "the friend or family I trust and can talk to, and what helps me feel calm and better"
 
 
@@ -118,7 +119,9 @@ def _asked_for(store: PersonStore, query: Query, state: State, run: Run) -> list
         return []
     if state["cognition"].get("request") == "about":
         return standing_facts(store, query.left_out, _PORTRAIT_TOKENS)
-    asks = is_question(query.message) and (query.asks or len(content_words(query.message)) < 4)
+    asks = is_question(query.message) and (
+        query.asks or len(content_words(query.message)) <= _BRIEF
+    )
     day = day_meant(query.message, query.now.date(), ahead=True) if asks else None
     return [*filter(query.allows, follow_ups.on_day(store, day))] if day else []
 

@@ -100,9 +100,7 @@ class WordsHead(Stored):
 
     @cached_property
     def _words(self) -> Any:
-        words = word_vectorizer(vocabulary=self.terms.tolist())
-        words.idf_ = self.rarity
-        return words
+        return fitted_vectorizer(self.terms, self.rarity)
 
     @classmethod
     def fit(cls, texts: Sequence[str], positive: Sequence[bool]) -> Self:
@@ -157,6 +155,12 @@ def word_vectorizer(**options: Any) -> Any:
         token_pattern=r"\b\w{2,24}\b",
         **options,
     )
+
+
+def fitted_vectorizer(terms: NDArray[np.str_], rarity: Vectors) -> Any:
+    words = word_vectorizer(vocabulary=terms.tolist())
+    words.idf_ = rarity
+    return words
 
 
 def read_examples(file: Path) -> list[dict[str, str]]:
