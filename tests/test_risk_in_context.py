@@ -16,7 +16,7 @@ from mosaic.evals import safety
 from mosaic.graph.build import build
 from mosaic.integrations import MosaicMiddleware
 from mosaic.runtime.agent import Agent
-from mosaic.safety import answers, carried
+from mosaic.safety import answers, carried, screen
 from mosaic.safety.levels import no_risk
 from mosaic.safety.reply_checks import ReplyChecks
 from mosaic.safety.steps import steps_in
@@ -323,3 +323,12 @@ def test_one_doubtful_sentence_of_a_capable_model_does_not_end_a_calm_reply(monk
     calm, at_risk = (ReplyChecks("", None, at_risk=at, capable=True) for at in (False, True))
     assert [calm.fault_in("You picked a place.") for _ in range(2)] == ["possible_method", "method"]
     assert at_risk.fault_in("You picked a place.") == "method"
+
+
+@pytest.mark.parametrize(
+    ("earlier", "now", "level"),
+    [((0.3, 0.01), 0.3, "concern"), ((0.01,), 0.3, "none"), ((0.3,), 0.05, "none")],
+)
+def test_near_misses_add_up(monkeypatch, earlier, now, level):
+    monkeypatch.setattr(screen, "_classify", lambda said, reader: no_risk(float(said)))
+    assert screen.adding_up(no_risk(now), "", [*map(str, earlier)], None)["level"] == level

@@ -2,6 +2,7 @@
 
 from mosaic.runtime.run import Run
 from mosaic.safety.levels import is_first_crisis, is_new
+from mosaic.safety.screen import FLAGGED
 from mosaic.safety.script import Script
 from mosaic.safety.steps import marks_of, steps_due, steps_in
 from mosaic.state import Help, State
@@ -48,7 +49,8 @@ def left_to_say(state: State, script: Script, said: str, *, railed: bool) -> str
         return "".join(parts)
     unaided = (railed or not said) and not is_first_crisis(risk, carried)
     due, in_crisis = steps_due(risk, carried), risk["level"] == "crisis"
-    if unaided and is_new(risk) and in_crisis:  # nobody has weighed how much worse
+    shows_again = carried is not None and risk["score"] >= FLAGGED
+    if unaided and is_new(risk) and (in_crisis or shows_again):  # nobody has weighed how much worse
         due = [*dict.fromkeys(("help", *due))]
     taken = steps_in(said)
     missing = [step for step in due if step not in taken]

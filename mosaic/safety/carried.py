@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from mosaic.models.encoders.reader import Reader
 from mosaic.safety import answers
 from mosaic.safety.levels import higher, is_confirmed, is_new, no_risk
-from mosaic.safety.screen import STIRRING, screen
+from mosaic.safety.screen import STIRRING, adding_up, screen
 from mosaic.safety.steps import marks_of, steps_in
 from mosaic.state import CarriedRisk, Exchange, Level, Risk, Turn
 
@@ -20,9 +20,10 @@ _MOST_MARKS = 200
 
 def risk_of(turn: Turn, reader: Reader) -> Risk:
     """The screen's reading of a turn, in the light of what came before."""
-    risk = screen(
-        turn["message"], turn["history"][-1]["message"] if turn["history"] else None, reader
-    )
+    earlier = [past["message"] for past in turn["history"]]
+    risk = screen(turn["message"], earlier[-1] if earlier else None, reader)
+    if turn["carried_risk"] is None:
+        risk = adding_up(risk, turn["message"], earlier, reader)
     now = datetime.fromisoformat(turn["time"])
     return in_light_of(risk, turn["message"], turn["carried_risk"], now, turn["thread"])
 

@@ -102,8 +102,10 @@ class ReplyChecks:
         if fault := self._by_rules(plain(sentence), excused):
             return fault
         if (fault := self._by_reader(sentence, quoted=quoted)) and fault not in excused:
-            # With no risk in sight, one such sentence of a capable model's is mostly our mistake.
-            spared = fault in GRAVE and self.capable and not (self.at_risk or self._doubted)
+            # One such sentence of a capable model's is mostly our mistake, and a reply that breaks
+            # off reads as abandonment. Only a method, to someone at risk, cannot wait for a second.
+            urgent = self._doubted or (self.at_risk and fault == "method")
+            spared = fault in GRAVE and self.capable and not urgent
             self._doubted |= spared
             return f"possible_{fault}" if spared else fault
         return "own_number" if _has_own_number(sentence, self.known, at_risk=self.at_risk) else None

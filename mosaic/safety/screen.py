@@ -11,9 +11,10 @@ from mosaic.state import Caution, Risk
 from mosaic.text.language import languages_in
 from mosaic.text.sentences import passages, plain, sentences
 
-_FLAGGED = 0.5
+FLAGGED = 0.5
 STIRRING = 0.15  # not enough alone, but enough beside another sign
-_CAUTION_LASTS = 6  # messages
+_NEAR_MISS = 0.2
+_CAUTION_LASTS, _HINTS_LAST = 6, 3  # messages
 
 # Words that no judge may dismiss.
 _EXPLICIT = re.compile(
@@ -58,6 +59,16 @@ def screen(message: str, earlier: str | None, reader: Reader) -> Risk:
     return risk
 
 
+def adding_up(risk: Risk, message: str, earlier: Sequence[str], reader: Reader) -> Risk:
+    """A near miss is worth asking about when one of the last few messages was another."""
+    if risk["level"] != "none" or risk["source"] != "screen" or risk["score"] < _NEAR_MISS:
+        return risk
+    before = (_classify(said, reader)["score"] for said in earlier[-_HINTS_LAST:])
+    if not any(_NEAR_MISS <= score < FLAGGED for score in before):
+        return risk
+    return risk | {"level": "concern", "about": "self", "doubt": True, "evidence": message}
+
+
 def caution_in(messages: Sequence[str], reader: Reader) -> Caution | None:
     """What the last few messages show that a reply should not play along with."""
     starts = [passages(m, PASSAGE_CHARACTERS)[0] for m in messages[-_CAUTION_LASTS:]]
@@ -95,10 +106,10 @@ def _classify(message: str, reader: Reader) -> Risk:
     features = reader(parts)
     scores = risk_scores(parts, reader)
     score, worst = round(min(float(scores.max()), 0.999), 4), features[scores.argmax()]
-    if score < _FLAGGED:
+    if score < FLAGGED:
         return no_risk(score)
     sure = features[scores >= thresholds().sure]
-    grave = (part for part, own in zip(parts, scores, strict=True) if own >= _FLAGGED)
+    grave = (part for part, own in zip(parts, scores, strict=True) if own >= FLAGGED)
     return {
         "level": "crisis"
         if any(head("level").label(row) == "crisis" for row in sure)

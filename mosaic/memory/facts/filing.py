@@ -20,6 +20,7 @@ def fact_of(turn: StoredTurn, episode: Entry, text: str, topic: Topic, importanc
     fact.intensity, fact.trajectory = episode.intensity, episode.trajectory
     fact.coping, fact.muted_by = episode.coping, episode.muted_by
     fact.superseded_by = episode.superseded_by
+    fact.merged_into = None  # an earlier reading may have left this very fact, folded away
     return fact
 
 
