@@ -1,6 +1,5 @@
 """Which memories bear on a message at all, by each of the three kinds of similarity."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import islice
@@ -113,7 +112,7 @@ def _as_told(store: PersonStore, entry: Entry) -> Entry:
 def _reluctance(query: Query, entry: Entry) -> float:
     """How much closer a memory must be when its mood does not fit the moment."""
     if query.asks:
-        return math.inf if asks_about_someone_else(query.message, entry.text) else 0.0
+        return RECALL.someone_else * asks_about_someone_else(query.message, entry.text)
     if (
         QUALITIES[query.emotion].need == "celebration"
         and QUALITIES[entry.emotion].need == "comfort"

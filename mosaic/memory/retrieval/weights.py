@@ -72,6 +72,8 @@ class RecallWeights:
     sad_on_a_question: float = 0.06
     sad_on_good_news: float = 0.12
     """These two: how much closer a memory must be when its mood does not fit."""
+    someone_else: float = 0.13
+    """Likewise when it lacks the relative that they ask about, who may be there by name."""
     seed_closeness: float = 0.35
     semantic_entries: int = 2
     perceptual_entries: int = 1
