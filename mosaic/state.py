@@ -359,6 +359,12 @@ def turn_record(state: Mapping[str, Any]) -> TurnRecord:
     return cast("TurnRecord", record)
 
 
+def answered_request(state: "State") -> MemoryRequest | None:
+    """The request that this reply is about. One that they passed over is not."""
+    request = state.get("request")
+    return request if request and request["outcome"] != "kept" else None
+
+
 def empty_pool() -> MemoryPool:
     return {"pinned": [], "due": [], "background": [], "related": []}
 

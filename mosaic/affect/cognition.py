@@ -80,3 +80,11 @@ def distinct(keywords: Iterable[str]) -> list[str]:
 
 def asks_about_the_past(cognition: Cognition) -> bool:
     return cognition.get("request") in ("question", "about")
+
+
+def without_retelling(cognition: Cognition) -> Cognition:
+    """Without the phrases that a model wrote, which may retell what was erased."""
+    blank = cognition.copy()
+    blank["mental_state"] = {"beliefs": [], "desires": [], "intentions": []}
+    blank.pop("cues", None)
+    return blank

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import delete, select
 
+from mosaic.affect.cognition import without_retelling
 from mosaic.affect.perception import change_between, outcome_of
 from mosaic.memory import branches, learning
 from mosaic.memory.backend import Backend
@@ -63,10 +64,7 @@ def save_turn(
 def _without_echoes(turn: Turn, record: TurnRecord) -> TurnRecord:
     """Something was erased while the reply was being written, perhaps from those very words."""
     given = record["plan"]["memory_ids"] if "plan" in record else ()
-    cognition = record["cognition"].copy()
-    cognition["mental_state"] = {"beliefs": [], "desires": [], "intentions": []}
-    cognition.pop("cues", None)
-    record = record | {"cognition": cognition}
+    record = record | {"cognition": without_retelling(record["cognition"])}
     if given or record["episodes"] or record["facts"] or turn["history"]:
         record |= {"episodes": [], "facts": [], "reply": record["reply"] and FORGOTTEN}
     return record

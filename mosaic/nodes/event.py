@@ -19,7 +19,7 @@ from mosaic.memory.store.records import Entry
 from mosaic.prompts.schemas import Retellings
 from mosaic.runtime.run import Run, Update
 from mosaic.safety.levels import reply_stage
-from mosaic.state import Episode, MemoryPool, State, empty_pool
+from mosaic.state import Episode, MemoryPool, State, answered_request, empty_pool
 from mosaic.text.dates import ago
 from mosaic.text.days import day_meant
 from mosaic.text.tokens import count_tokens, shorten
@@ -63,7 +63,7 @@ def _retrieved(state: State, run: Run) -> Update:
             query = replace(query, left_out=branches.left_out(store, turn))
             pool = _standing(store, query, state, run)
             # An answer about forgetting is no place for anything else that we know.
-            if (request := state.get("request")) and request["outcome"] != "kept":
+            if answered_request(state):
                 return {"pool": pool}
             searches = pool_tokens or (calm and run.method.similarity == "hybrid")
             closeness = closeness_of(store, query, run.backend) if searches else {}

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from mosaic.affect.cognition import without_retelling
 from mosaic.memory import requests
 from mosaic.memory.store.person import PersonStore
 from mosaic.runtime.run import Run, Update
@@ -20,9 +21,7 @@ def carry_out(state: State, run: Run) -> Update:
         erasures = store.person.erasures
     if request and request["outcome"] == "erased":  # the thread still holds it
         turn = turn | {"history": [], "opening": "", "erasures": erasures}
-        cognition = state["cognition"].copy()
-        cognition["mental_state"] = {"beliefs": [], "desires": [], "intentions": []}
-        cognition["cues"] = []
+        cognition = without_retelling(state["cognition"])
         return {"request": request, "turn": turn, "cognition": cognition}
     return {"request": request, "facts": shown}
 

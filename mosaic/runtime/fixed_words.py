@@ -5,7 +5,7 @@ from mosaic.safety.levels import is_first_crisis, is_new
 from mosaic.safety.screen import FLAGGED
 from mosaic.safety.script import Script
 from mosaic.safety.steps import marks_of, steps_due, steps_in
-from mosaic.state import Help, State
+from mosaic.state import Help, State, answered_request
 from mosaic.text.tokens import shorten
 
 _OUTCOMES = {
@@ -66,8 +66,7 @@ def left_to_say(state: State, script: Script, said: str, *, railed: bool) -> str
 
 def says_the_outcome(state: State, run: Run) -> bool:
     """A small model cannot be trusted to say what was done about a request."""
-    request = state.get("request")
-    acted = request is not None and request["outcome"] != "kept"
+    acted = answered_request(state) is not None
     return acted and run.size_class("response").needs_rails and not run.host
 
 

@@ -16,7 +16,7 @@ from mosaic.prompts.small.aims import Brief, brief, small_aim
 from mosaic.runtime.fixed_words import script_for
 from mosaic.runtime.run import Run
 from mosaic.safety.guard import Rules
-from mosaic.state import Fact, Plan, PromptMessage, State
+from mosaic.state import Fact, Plan, PromptMessage, State, answered_request
 from mosaic.text.language import ENGLISH
 
 # A host's own prompt may fill the context that we assume, which is then likely to be larger.
@@ -52,7 +52,7 @@ def aim_for(prompt: ReplyPrompt, plan: Plan, run: Run) -> str:
     state = prompt.state
     if not prompt.reads("aim"):
         return ""
-    if (request := state.get("request")) and request["outcome"] != "kept":
+    if request := answered_request(state):
         return request_aim(request)
     careful = state["risk"]["level"] != "none" or "caution" in state["cognition"]
     unappraised = run.method.cognition == "off" and not careful

@@ -145,12 +145,12 @@ def _file(
         own = [entry for entry in current if entry.turn == message.turn.id]
         citing = [fact for fact in found.values() if message.turn.message_id in fact.source_ids]
         _take_over(message, own, citing, unreal=number in notes.unreal)
+    kept = [e for e in current if e.kind == "fact" and e.merged_into is None]
     outdated: dict[Entry, Entry] = {}
     for number, fact in found.items():
         note = notes.facts[number]
         ids = [known[n - 1].id for n in note.replaces if 1 <= n <= len(known)]
         ended = [said[n - 1].turn.id for n in note.outdates if 1 <= n <= len(said)]
-        kept = [e for e in current if e.kind == "fact" and e.merged_into is None]
         earlier = [
             old
             for old in (*found.values(), *kept)
