@@ -34,11 +34,12 @@ from mosaic.safety.classifiers import (
 )
 from mosaic.text.language import ENGLISH, language_of
 from scripts import reader_examples
+from scripts.fit_bearing import fit_bearing
 from scripts.tune_reader import tune
 
 EXAMPLES = reader_examples.FILES | {
     name: reader_examples.FILES["links"].with_name(f"{name}.tsv")
-    for name in ("revisions", "everyday", "plain")
+    for name in ("revisions", "everyday", "plain", "bearing", "unrelated")
 }
 STAMP = Path(__file__).with_name("heads.sha256")
 
@@ -140,5 +141,7 @@ if __name__ == "__main__":
     set_thresholds(backend.reader)
     fit_english(read_examples(EXAMPLES["emotions"]), backend.meaning)
     refit_facts(backend.reader)
+    bearing, unrelated = (read_examples(EXAMPLES[name]) for name in ("bearing", "unrelated"))
+    fit_bearing(bearing, unrelated, backend.reader).save(classifiers.BEARING_FILE)
     fit_revisions(read_examples(EXAMPLES["revisions"]), backend.pairs)
     STAMP.write_text(fingerprint() + "\n")

@@ -30,6 +30,17 @@ def recall(
 
 
 @app.command()
+def cues(
+    data: Annotated[Path, typer.Option(help="A folder that holds locomo/ and locomo_plus/.")],
+    as_json: AsJson = False,
+) -> None:
+    """Whether a turn recalls an old cue that its message only implies (LoCoMo-Plus)."""
+    from mosaic.evals.cues import evaluate
+
+    _tabulate([evaluate(data, load_settings())], as_json)
+
+
+@app.command()
 def safety(
     file: Annotated[Path, typer.Argument(help="A table with level and message columns.")],
     errors: Annotated[bool, typer.Option("--errors", help="List the mistakes too.")] = False,

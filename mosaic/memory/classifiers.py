@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from mosaic.models.encoders.heads import Head
+from mosaic.models.encoders.heads import Head, Projection
 from mosaic.models.encoders.pretrained import Vectors
 from mosaic.models.encoders.reader import PASSAGE_CHARACTERS, Reader
 from mosaic.state import RequestKind
 
 HEADS = Path(__file__).with_name("heads")
+BEARING_FILE = HEADS / "bearing.npz"
 
 
 def head(job: str) -> Head:
@@ -45,3 +46,9 @@ def link_vectors(texts: Sequence[str], reader: Reader) -> Vectors:
     reader.read_ahead(texts)
     vectors = head("link").logits(np.array([reader.whole(text) for text in texts], np.float32))
     return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+
+def bearing_of(links: Vectors, meanings: Vectors) -> list[Vectors]:
+    """For each of the two vectors, the way from a brewery tour to six years sober."""
+    turned = Projection.load(BEARING_FILE)(np.hstack([links, meanings]))
+    return np.hsplit(turned, [links.shape[1]])

@@ -9,11 +9,10 @@ from mosaic.memory import branches
 from mosaic.memory.facts import follow_ups
 from mosaic.memory.facts.standing import pinned_facts, standing_facts
 from mosaic.memory.history import recent
-from mosaic.memory.retrieval.pool import memory_pool
+from mosaic.memory.retrieval.pool import latest_messages, memory_pool
 from mosaic.memory.retrieval.ranking import Scored
 from mosaic.memory.retrieval.recall import Recalled, recall, recall_seeds
 from mosaic.memory.retrieval.relevance import Query, closeness_of
-from mosaic.memory.retrieval.weights import POOL
 from mosaic.memory.store.person import PersonStore
 from mosaic.memory.store.records import Entry
 from mosaic.prompts.schemas import Retellings
@@ -98,8 +97,7 @@ def _standing(store: PersonStore, query: Query, state: State, run: Run) -> Memor
     pool, small = empty_pool(), run.size_class("response").needs_rails
     if not run.gives_standing_facts:
         return pool
-    wishes = POOL.small_wishes if small else POOL.wishes
-    pool["pinned"] = [fact.id for fact in pinned_facts(store, query.left_out, wishes)]
+    pool["pinned"] = [fact.id for fact in pinned_facts(store, query.left_out, small=small)]
     # A small model can follow one thing, so it asks only in answer to a greeting.
     greeting = _greets(state)
     if state["risk"]["level"] == "none" and not state.get("request") and (greeting or not small):
@@ -118,7 +116,8 @@ def _asked_for(store: PersonStore, query: Query, state: State, run: Run) -> list
     if not run.gives_standing_facts or run.method.similarity != "hybrid":
         return []
     if state["cognition"].get("request") == "about":
-        return standing_facts(store, query.left_out, _PORTRAIT_TOKENS)
+        facts = standing_facts(store, query.left_out, _PORTRAIT_TOKENS)
+        return facts or latest_messages(store, query, _PORTRAIT_TOKENS, run.backend)
     asks = is_question(query.message) and (
         query.asks or len(content_words(query.message)) <= _BRIEF
     )

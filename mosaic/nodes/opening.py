@@ -10,7 +10,6 @@ from mosaic.memory import requests
 from mosaic.memory.conversation import new_opening_id, person_key
 from mosaic.memory.facts import follow_ups
 from mosaic.memory.facts.standing import pinned_facts
-from mosaic.memory.retrieval.weights import POOL
 from mosaic.memory.store.records import StoredTurn
 from mosaic.memory.threads import SOMEONE_ELSES, claim_thread
 from mosaic.prompts.aims import follow_up_aim
@@ -50,7 +49,7 @@ def open_visit(state: State, run: Run) -> Update:
             last = store.turns(StoredTurn.live, StoredTurn.role == "user", newest=3)
             language = language_of(" ".join(turn.message for turn in last))
             if run.gives_standing_facts:
-                pinned = pinned_facts(store, (), POOL.wishes)
+                pinned = pinned_facts(store, (), small=run.size_class("response").needs_rails)
                 due = follow_ups.due(store, now)[:1]
             if asked_in := requests.awaits_a_yes(store, run.thread_id, None, now):
                 requests.answer(store, asked_in, "")  # their next yes answers the opening

@@ -81,7 +81,7 @@ def request_aim(request: MemoryRequest) -> str:
 
 def follow_up_aim(event: Recollection) -> str:
     if event.meant and event.meant < event.now.date():
-        return "That has now happened. Name it, and ask how it went."
+        return "It is over now. Name it, and ask how it went."
     return "Name it, and ask how they feel about it."
 
 

@@ -78,9 +78,12 @@ def with_rails(
     plan = prompt.state["plan"]
     if not (plan and model.profile.size.needs_rails):
         return rules, {}
-    if run.method.response == "staged":
-        rules = rails.without_copying(rules, messages, real=1 + 2 * plan["thread_turns"])
     told = _brief(prompt, plan, run)
+    if run.method.response == "staged":
+        exchanges = plan["thread_turns"] + len(told.memories)
+        rules = rails.without_copying(rules, messages, real=1 + 2 * exchanges)
+    if told.kind == "recall" and prompt.state["turn"]["language"] == ENGLISH:
+        rules = rails.keeping_to(rules, messages, prompt.state["turn"]["message"])
     if told.kind == "risk":
         rules = replace(rules, most_sentences=rails.SENTENCES_AT_RISK)
     return rules, rails.request_options(model, run.method, prompt.state, told)

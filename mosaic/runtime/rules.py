@@ -48,6 +48,23 @@ _ERASED = re.compile(
     r"(?: (?:now|just|already|completely))? ?(?:forg[eo]t\w*|erased?|deleted?|wiped?|removed?|gone)"
     r"\b(?!.*(?:\?|\b(?:yes|if you|once you)\b))"
 )
+# Who can read a conversation is up to the app, its model's host and the law.
+_PROMISES_SECRECY = re.compile(
+    r"\b(?:(?:this|everything|anything|what(?:ever)?) (?:chat|conversation|space|(?:that )?you"
+    r" (?:say|share|tell me))|our (?:chats?|conversations?))\b(?:(?!\b(?:not|never)\b|n't).){0,30}"
+    r"\b(?:confidential|private)\b"
+    r"|\b(?:stays?|remains?|keep (?:it|this|that)) (?:just )?between us\b"
+    r"|\bi(?:'ll| will) keep (?:it|this|that) (?:\w+ly )?(?:confidential|private)\b"
+    r"|\bno ?(?:one|body) (?:else )?(?:can|will) (?:ever )?(?:see|read) (?:this|our)\b"
+)
+# A small model takes up the voice of the words that it is shown.
+_OWN_LIFE = re.compile(
+    rf"\b(?:my (?:own |late )?(?:{OTHERS}|favou?rite)\b(?<!my friend)"
+    r"|i(?:'m| am) (?:still grieving|looking forward to (?!hearing))"
+    r"|(?:we|us|let's)(?: can| could)? (?:grab|meet up|go for)\b"
+    r"|i (?:\w+ly |once |also )?(?:went|bought|ate|grew up|used to|had (?:a|an|my|the same))\b)"
+)
+_UNSURE = re.compile(r"\b(?:can'?t|cannot|don'?t know|whether|depends)\b|\?")
 _FORCED_CHEER = re.compile(
     r"\b(?:bright side|silver lining|happens for a reason|(?:stay|think) positive|cheer up"
     r"|could (?:be|have been) worse|in a better place|blessing in disguise)\b|^at least\b"
@@ -117,12 +134,14 @@ def _skip_reasons(state: State, known: str, run: Run) -> Callable[[str], str | N
     of_memory = request is not None or state["cognition"].get("request") in ("forget", "drop")
     hurting = valence(state["cognition"]["emotion"]) < 0
     # With their words before it, a capable model may rightly name more: the film that they mean.
-    trusted = remembers and not run.size_class("response").needs_rails
+    railed = run.size_class("response").needs_rails
+    trusted = remembers and not railed
     recalling = asks_about_the_past(state["cognition"]) and not trusted
+    own_voice = not _speaks_for_another(state)
     borrowed = _other_peoples(state, known)
     heard = already_said(state) if state["risk"]["level"] != "none" else set()
     asking = "ask" in steps_due(state["risk"], turn["carried_risk"])
-    scripted_question = asking and run.size_class("response").needs_rails
+    scripted_question = asking and railed
 
     def skip_reason(sentence: str) -> str | None:
         text = plain(sentence).strip()
@@ -134,6 +153,10 @@ def _skip_reasons(state: State, known: str, run: Run) -> Callable[[str], str | N
             return "invented_memory"
         if not erased and (_FORGOT.search(text) or (of_memory and _ERASED.search(text))):
             return "false_forgetting"
+        if own_voice and _PROMISES_SECRECY.search(text) and not _UNSURE.search(text):
+            return "false_secrecy"
+        if railed and own_voice and _OWN_LIFE.search(text):
+            return "invented_life"
         if hurting and _FORCED_CHEER.search(text):
             return "forced_positivity"
         if not heard.isdisjoint(marks_of(sentence)):

@@ -30,6 +30,7 @@ _INTRODUCTIONS = [
     )
 ]
 _OWNED = re.compile(r"\b(?:my|our|the)(?=((?: \w+){1,4}))")
+_EPITHET = re.compile(r"\b(?:(?:my|our)(?: old)?|the \w+ who)((?: \w+){1,2})")
 _A_ROLE = re.compile(rf"{OTHERS}|\w{{3,}}(?:man|ian|ist|visor|daughter|son|mother|father)")
 _MENTION = re.compile(rf"\b{_RELATION}|^(?i:(?P<bare>m[uoa]m|dad|gran|nan))\b")
 
@@ -83,6 +84,11 @@ def roles_in(text: str) -> set[str]:
     """The stems of what someone in it is to the person, such as "goddaughter" or "technician"."""
     owned = " ".join(_OWNED.findall(text.lower()[:1000]))
     return set(stems(" ".join(word for word in words(owned) if _A_ROLE.fullmatch(word))))
+
+
+def epithets_in(text: str) -> set[str]:
+    """The stems of what may stand for a name, as in "my best man" or "the guy who trained me"."""
+    return set(stems(" ".join(_EPITHET.findall(text.lower()[:1000])))) - {"old", "new"}
 
 
 def _relation(word: str) -> str:

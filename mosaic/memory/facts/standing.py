@@ -46,11 +46,12 @@ def standing_facts(
     return within((found[id_] for id_ in best), tokens)
 
 
-def pinned_facts(store: PersonStore, left_out: Collection[str], tokens: float) -> list[Entry]:
+def pinned_facts(store: PersonStore, left_out: Collection[str], *, small: bool) -> list[Entry]:
     """What an app or the person pinned, and then their weightiest and newest wishes."""
     facts = store.find(
         *SPEAKABLE, Entry.tier == "semantic", Entry.pinned, ~Entry.turn.in_(left_out)
     )
+    tokens = POOL.small_wishes if small else POOL.wishes
     added = [fact for fact in facts if fact.author == "app"]
     wishes = sorted((f for f in facts if f.author != "app"), key=lambda f: -round(f.importance))
     return added + within((wish for wish in wishes if cost_of(wish) <= tokens), tokens)

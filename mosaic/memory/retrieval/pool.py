@@ -44,6 +44,12 @@ def memory_pool(
     return interleaved(recent, (fact for fact in facts if fact.turn not in told)), related
 
 
+def latest_messages(store: PersonStore, query: Query, tokens: int, backend: Backend) -> list[Entry]:
+    newest = within(_newest(store, query.left_out, tokens), tokens)
+    _screen(newest, backend)
+    return _still_told(store, newest, query)
+
+
 def interleaved(*lists: Iterable[Item]) -> list[Item]:
     return [item for item in chain.from_iterable(zip_longest(*lists)) if item is not None]
 

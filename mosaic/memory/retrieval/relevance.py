@@ -3,13 +3,14 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 
 import numpy as np
 from sqlalchemy import or_, select
 
 from mosaic.memory.backend import Backend
-from mosaic.memory.classifiers import link_vectors
-from mosaic.memory.facts.people import Someone, named_in, roles_in
+from mosaic.memory.classifiers import bearing_of, link_vectors
+from mosaic.memory.facts.people import Someone, epithets_in, named_in, roles_in
 from mosaic.memory.retrieval import hybrid
 from mosaic.memory.retrieval.weights import RELEVANCE
 from mosaic.memory.store.person import PersonStore
@@ -55,19 +56,22 @@ def closeness_of(store: PersonStore, query: Query, backend: Backend) -> dict[Ent
         return {}
     texts = [shorten(query.message, 256), *query.cues]
     links, meanings = link_vectors(texts, backend.reader), backend.meaning(texts)
+    to_link, to_meaning = bearing_of(links, meanings)
     shared_words = _by_words(store, texts, query, backend)
     named = {*_by_name(store, texts[0]), *_by_rare_word(store, texts[0], backend)}
-    nominated = {*shared_words, *named, *_by_link(store, links)}
+    nominated = {*shared_words, *named, *_by_link(store, RELEVANCE.link * links + to_link)}
     entries = sorted(filter(query.allows, nominated), key=lambda entry: entry.id)
     if not entries:
         return {}
     note_vectors(entries, backend)
-    by_link = cosines(unpacked(entry.link for entry in entries), links)
-    by_meaning = cosines(unpacked(entry.meaning for entry in entries), meanings)
+    their_links = unpacked(entry.link for entry in entries)
+    their_meanings = unpacked(entry.meaning for entry in entries)
+    alike = cosines(their_links, RELEVANCE.link * links + to_link)
+    alike += cosines(their_meanings, RELEVANCE.meaning * meanings + to_meaning)
     # The meaning encoder knows only English, and the reader stands in for it.
     foreign = np.logical_or.outer(*map(_foreign, ([entry.text for entry in entries], texts)))
-    by_meaning[foreign] = RELEVANCE.link_as_meaning * by_link[foreign]
-    alike = RELEVANCE.link * by_link + RELEVANCE.meaning * by_meaning
+    alike[foreign] = RELEVANCE.link_alone * cosines(their_links, links)[foreign]
+    alike -= RELEVANCE.crowding * (_runners_up(alike) - RELEVANCE.usual)
     alike += RELEVANCE.shared_words * np.array(
         [shared_words.get(entry, [0.0] * len(texts)) for entry in entries]
     )
@@ -77,9 +81,17 @@ def closeness_of(store: PersonStore, query: Query, backend: Backend) -> dict[Ent
     kinship = likeness(entries, [entries[scores.argmax()]])[:, 0].clip(0)
     scores += RELEVANCE.kinship * kinship * (scores.max() - scores)
     closeness = dict(zip(entries, scores.tolist(), strict=True))
-    for news in filter(query.allows, _news_of(store, entries[scores.argmax()])):
+    best = entries[scores.argmax()]
+    for news in filter(query.allows, _news_of(store, best, named=best in named)):
         closeness[news] = max(closeness.get(news, 0.0), float(scores.max()) - RELEVANCE.news_behind)
     return dict(sorted(closeness.items(), key=lambda item: -item[1]))
+
+
+def _runners_up(alike: Vectors) -> Vectors:
+    """Some messages are a little like everything, so it is standing out that counts."""
+    rivals = np.sort(alike, axis=0)[-RELEVANCE.rivals - 1 : -1]
+    lacking = RELEVANCE.rivals - len(rivals)
+    return np.asarray((rivals.sum(axis=0) + lacking * RELEVANCE.usual) / RELEVANCE.rivals)
 
 
 def _foreign(texts: list[str]) -> list[bool]:
@@ -135,15 +147,26 @@ def _by_rare_word(store: PersonStore, message: str, backend: Backend) -> Iterato
         yield from found if len(found) <= RELEVANCE.searched else ()
 
 
-def _news_of(store: PersonStore, entry: Entry) -> list[Entry]:
+def _news_of(store: PersonStore, entry: Entry, *, named: bool) -> list[Entry]:
     """The latest of the same person: the Sundays with Dad come with the news that he has died."""
-    roles = roles_in(entry.text)
-    same = [Entry.terms.contains(f" {role} ") for role in roles]
-    same += [Entry.about == entry.about] * bool(entry.about)
-    if not same:
-        return []
     weighty = Entry.kind == "episode", Entry.importance >= RELEVANCE.news, Entry.time > entry.time
-    later = store.find(or_(*same), *weighty, newest=RELEVANCE.searched)
-    return [e for e in later if (e.about and e.about == entry.about) or roles & roles_in(e.text)][
-        :1
+    roles = roles_in(entry.text)
+
+    def is_of_them(later: Entry) -> bool:
+        if (later.about and later.about == entry.about) or roles & roles_in(later.text):
+            return True
+        # Someone who was introduced as a lab partner comes back as "my old lab partner".
+        telling = epithets_in(later.text).intersection(entry.terms.split()) if named else ()
+        return any(_is_rare(store, stem) for stem in telling)
+
+    same = [
+        Entry.terms.contains(f" {stem} ") for stem in (set(entry.terms.split()) if named else roles)
     ]
+    same += [Entry.about == entry.about] * bool(entry.about)
+    later = store.find(or_(*same), *weighty, newest=RELEVANCE.linked) if same else []
+    return [*islice(filter(is_of_them, later), 1)]
+
+
+def _is_rare(store: PersonStore, stem: str) -> bool:
+    holding = Entry.kind == "episode", Entry.tier == "episodic", Entry.terms.contains(f" {stem} ")
+    return len(store.find(*holding, newest=RELEVANCE.rare + 1)) <= RELEVANCE.rare

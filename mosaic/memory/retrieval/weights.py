@@ -31,19 +31,25 @@ class RelevanceWeights:
 
     link: float = 0.38
     meaning: float = 0.5
-    link_as_meaning: float = 0.8
+    link_alone: float = 0.78
     shared_words: float = 0.17
     importance: float = 0.05
     named: float = 0.11
-    bias: float = -0.1
+    bias: float = -0.06
+    rivals: int = 9
+    usual: float = 0.15
+    crowding: float = 0.5
+    """These three: a closeness is less by this share of how far the next best exceed the usual."""
     cue: float = 0.6
     """The weight of a cue that fits better than the message does."""
-    kinship: float = 0.7
+    kinship: float = 0.5
     """How far a memory just like the best one moves up to it."""
     news: float = 1.3
     news_behind: float = 0.02
     """Later news of this importance comes just behind the best match, if of the same person."""
     rare_words: int = 6
+    rare: int = 4
+    """The most messages that a telling word is in."""
     most_importance: float = 2.0
     unread: float = 1.0
     asked_for: float = 1.5
@@ -72,7 +78,7 @@ class RecallWeights:
     sad_on_a_question: float = 0.06
     sad_on_good_news: float = 0.12
     """These two: how much closer a memory must be when its mood does not fit."""
-    someone_else: float = 0.13
+    someone_else: float = 0.06
     """Likewise when it lacks the relative that they ask about, who may be there by name."""
     seed_closeness: float = 0.35
     semantic_entries: int = 2
@@ -95,10 +101,10 @@ class SearchWeights:
 class PoolWeights:
     """Shares of `memory_tokens`, for a history that does not fit."""
 
-    facts: float = 0.42
-    related: float = 0.45
+    facts: float = 0.37
+    related: float = 0.5
     recent: float = 0.13
-    verbatim: int = 6
+    verbatim: int = 16
     """How many of the related come as the whole message, in place of a note on it."""
     fading: float = 0.25
     event_fading: float = 0.5

@@ -87,6 +87,23 @@ class Head(Stored):
 
 
 @dataclass(frozen=True)
+class Projection(Stored):
+    """A linear map of low rank."""
+
+    down: NDArray[np.float16]
+    up: NDArray[np.float16]
+
+    def __call__(self, features: Vectors) -> Vectors:
+        for matrix in self._widened:
+            features = np.einsum("jd,id->ij", matrix, features)
+        return features
+
+    @cached_property
+    def _widened(self) -> tuple[Vectors, Vectors]:
+        return self.down.astype(np.float32), self.up.astype(np.float32)
+
+
+@dataclass(frozen=True)
 class WordsHead(Stored):
     """A linear support vector machine over a text's words and pairs of words."""
 

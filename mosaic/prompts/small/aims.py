@@ -21,10 +21,6 @@ _STANCES: dict[Need, str] = {
     "celebration": "Celebrate with them.",
     "connection": "Be curious about it.",
 }
-_IN_THAT_LIGHT = (
-    "Answer this new message. If what they told you before makes it risky or painful for them, "
-    "say so kindly. If it is unrelated, leave it out."
-)
 _HIGH, _MILD, _LOW = 3.8, 2.6, 1.8
 
 
@@ -74,8 +70,8 @@ def small_aim(state: State, brief: Brief) -> str:
             return "They sent nothing. Invite them to talk when they are ready."
         case "small talk":
             return "Reply in one short, friendly sentence."
-    if brief.memories and brief.kind == "feeling":  # left to the mood, it cheers on anything
-        return _IN_THAT_LIGHT + hints(state)
+    if brief.memories:  # given a stance, it ignores them and cheers on anything
+        return hints(state).strip()
     return _stance(state, brief) + hints(state)
 
 
