@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 import platformdirs
 import pydantic_settings
+from dotenv import dotenv_values
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -215,6 +216,11 @@ PROFILES: dict[Profile, dict[str, Any]] = {
 }
 
 
+class _Toml(pydantic_settings.TomlConfigSettingsSource):
+    def _read_file(self, file_path: Any) -> dict[str, Any]:
+        return tomllib.loads(file_path.read_text(encoding="utf-8-sig"))
+
+
 class Settings(BaseSettings):
     """Read from arguments, then `MOSAIC_*` variables, then `.env`, then `mosaic.toml`."""
 
@@ -223,6 +229,7 @@ class Settings(BaseSettings):
         env_nested_delimiter="__",
         env_ignore_empty=True,
         env_file=".env",
+        env_file_encoding="utf-8-sig",
         dotenv_filtering="only_existing",
         toml_file="mosaic.toml",
         extra="forbid",
@@ -304,6 +311,8 @@ class Settings(BaseSettings):
             raise SettingsError(_describe(error)) from None
         except tomllib.TOMLDecodeError as error:
             raise SettingsError(f"mosaic.toml is not valid TOML: {error}") from None
+        except RecursionError:
+            raise SettingsError("mosaic.toml is nested too deeply.") from None
         except UnicodeError:
             raise SettingsError("Save mosaic.toml and .env as UTF-8.") from None
         except (OSError, pydantic_settings.SettingsError) as error:
@@ -319,8 +328,7 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        toml = pydantic_settings.TomlConfigSettingsSource(settings_cls)
-        return init_settings, env_settings, dotenv_settings, toml
+        return init_settings, env_settings, dotenv_settings, _Toml(settings_cls)
 
     @model_validator(mode="after")
     def _require_whole_endpoints(self) -> Self:
@@ -390,7 +398,7 @@ def _describe(error: ValidationError) -> str:
 
 def _warn_of_misspelt_variables() -> None:
     known = [f"MOSAIC_{name.upper()}" for name in Settings.model_fields]
-    for variable in os.environ:
+    for variable in (*os.environ, *dotenv_values(".env", encoding="utf-8-sig")):
         name = variable.upper().split("__")[0]
         if name.startswith("MOSAIC_") and name not in known:
             for meant in difflib.get_close_matches(name, known, n=1, cutoff=0.85):

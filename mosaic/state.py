@@ -319,6 +319,10 @@ class Turn(TypedDict):
     message: str
     language: str
     history: list[Exchange]
+    seen: NotRequired[list[str]]
+    """The marks of the earlier messages that the models may be shown."""
+    appraised_with: NotRequired[list[str]]
+    """The ids of the facts that cognition was given."""
     opening: str
     """What the app said before the person's first message."""
     carried_risk: CarriedRisk | None

@@ -1,7 +1,6 @@
 """`mosaic memory`."""
 
 import json
-import os
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -13,6 +12,7 @@ import typer
 from mosaic.cli import portrait, render
 from mosaic.cli.terminal import AsJson, User, aside, emit, open_memory, read_lines, say
 from mosaic.errors import InputError
+from mosaic.files import replacing
 
 app = typer.Typer(no_args_is_help=True, help="See, correct, move and erase what is remembered.")
 
@@ -127,11 +127,8 @@ def export(
     if file is None:
         emit(exported)
         return
-    try:
-        with open(file, "w", encoding="utf-8", opener=_privately) as out:
-            json.dump(exported, out, ensure_ascii=False, indent=1)
-    except OSError as error:
-        raise InputError(f"{file} cannot be written: {error.strerror}.") from None
+    with replacing(file) as out:
+        out.write(json.dumps(exported, ensure_ascii=False, indent=1).encode())
 
 
 @app.command("import")
@@ -182,7 +179,3 @@ def _report(data: object, summary: str, as_json: bool) -> None:
         emit(data)
     else:
         aside(summary)
-
-
-def _privately(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)

@@ -9,14 +9,16 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from mosaic.errors import InputError
-from mosaic.files import json_items, reading
+from mosaic.files import json_items, reading, text_of
 from mosaic.state import Exchange
-from mosaic.text.escaping import storable
 
 Item = TypeVar("Item")
 
 _THE_PERSON = frozenset(("usr", "seeker", "speaker", "user", "human", "agent_1"))
-_NOBODY = frozenset(("tool", "developer"))
+_THE_OTHER = frozenset(
+    ("sys", "system", "supporter", "listener", "assistant", "ai", "bot", "model", "agent_2")
+)
+_NOBODY = frozenset(("tool", "function", "developer"))
 
 
 class Line(NamedTuple):
@@ -110,8 +112,11 @@ def _from_json(file: Path) -> list[Dialogue]:
 def _lines(turns: Iterable[dict[str, Any]]) -> Iterator[Line]:
     for turn in turns:
         side = str(_first(turn, "speaker", "agent", "role")).strip().lower()
-        text = storable(str(_first(turn, "text", "content", "utterance", "message"))).strip()
-        if text and side not in _NOBODY and turn.get("role") != "system":
+        if side in _NOBODY or (side == "system" and "role" in turn):  # MultiWOZ's is a speaker
+            continue
+        if side not in _THE_PERSON | _THE_OTHER:
+            raise ValueError(f"the role {side} is not known; write user or assistant")
+        if text := text_of(_first(turn, "text", "content", "utterance", "message")):
             yield Line(side in _THE_PERSON, text)
 
 

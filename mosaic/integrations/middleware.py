@@ -33,6 +33,7 @@ from mosaic.graph.adapter import Node
 from mosaic.graph.build import stages_with
 from mosaic.graph.routing import lacks_its_store
 from mosaic.graph.understanding import build_understanding
+from mosaic.integrations.ownership import Owned
 from mosaic.memory.conversation import is_private, new_reply_id, split_turns
 from mosaic.memory.retrieval.ranking import Reranker, rerank
 from mosaic.models.chat import GivenModels, RoleModel
@@ -75,7 +76,7 @@ class MosaicState(AgentState[Any]):
     help: NotRequired[Annotated[list[Help], OmitFromInput]]
     notice: NotRequired[Annotated[str | None, OmitFromInput]]
     trace: NotRequired[Annotated[list[Step], OmitFromInput]]
-    mosaic: NotRequired[Annotated[dict[str, Any], PrivateStateAttr]]
+    mosaic: NotRequired[Annotated[dict[str, Any], Owned, PrivateStateAttr]]
     mosaic_prompt: NotRequired[Annotated[list[PromptMessage], UntrackedValue, PrivateStateAttr]]
 
 

@@ -22,6 +22,7 @@ from mosaic.memory.importers.intake import Imported, import_messages
 from mosaic.memory.importers.messages import messages_in, read_file
 from mosaic.memory.retrieval.search import search
 from mosaic.memory.sensitive import release_doubt
+from mosaic.memory.store import tokens
 from mosaic.memory.store.person import Condition, PersonStore
 from mosaic.memory.store.records import Entry, Referral, StoredPrompt, StoredTurn
 from mosaic.memory.views import About, Item, Mood, item_of
@@ -135,14 +136,15 @@ class Memory:
         with self._open(user_id) as store:
             erasure.forget_turns(store, {_turn(store, turn)[0].id})
 
-    def forget_all(self, user_id: str) -> None:
-        """Erase everything about this person."""
-        with self._open(user_id) as store:
+    def forget_all(self, user_id: str, *, keep_token: str | None = None) -> None:
+        """Erase everything about this person, and revoke their tokens but the one with this id."""
+        with self._open(user_id, known=True) as store:
             erasure.forget_everything(store)
+        tokens.revoke_all(self._backend.store, _user(user_id), but=keep_token)
 
     def export(self, user_id: str) -> dict[str, Any]:
         """Every turn and memory, as JSON data that `import_` takes back."""
-        with self._open(user_id) as store:
+        with self._open(user_id, known=True) as store:
             return export.export(store)
 
     def import_(self, user_id: str, source: Any, *, speaker: str | None = None) -> Imported:
@@ -220,7 +222,7 @@ class Memory:
 
     def clear_risk(self, user_id: str) -> None:
         """End the level of risk that is carried over from their earlier messages."""
-        with self._open(user_id) as store:
+        with self._open(user_id, known=True) as store:
             release_doubt(store)
             store.person.standing = None
 
@@ -234,12 +236,21 @@ class Memory:
         return {"concern": 0, "crisis": 0} | dict(found)
 
     @contextmanager
-    def _open(self, user_id: str) -> Iterator[PersonStore]:
-        person = person_key(Context.of({"user_id": user_id}).user_id)
-        if person is None:
-            raise InputError("Name the person, with a user id.")
-        with self._backend.store.open(person) as store:
+    def _open(self, user_id: str, *, known: bool = False) -> Iterator[PersonStore]:
+        """With `known`, a mistyped id is an error, since doing nothing would look like success."""
+        user, shared = _user(user_id), self._backend.store
+        with shared.open(str(person_key(user))) as store:
+            if known and not (store.is_known() or tokens.has_any(shared, user)):
+                raise NotFoundError(
+                    f"Nothing was ever stored for {user!r}. Ids are exact, in letter case too."
+                )
             yield store
+
+
+def _user(user_id: str) -> str:
+    if not (user := Context.of({"user_id": user_id}).user_id):
+        raise InputError("Name the person, with a user id.")
+    return user
 
 
 def _their_time(store: PersonStore) -> datetime:

@@ -1,21 +1,15 @@
 """Edited and regenerated turns. The branch that was left is kept, but never recalled."""
 
-from datetime import datetime, timedelta
-
 from sqlalchemy import select, update
 
 from mosaic.memory.store.person import PersonStore
 from mosaic.memory.store.records import Entry, StoredTurn
 from mosaic.state import Turn
 
-# With no thread, an old conversation that merely began the same way looks like a rival branch.
-_EDITING_TIME = timedelta(minutes=30)
-
 
 def replaced_by(store: PersonStore, turn: Turn) -> set[str]:
     """Every live turn that this one takes the place of, with all that followed from it."""
-    now = datetime.fromisoformat(turn["time"])
-    return _rivals(store, turn["anchor"], turn["thread"], now) if turn["replaces"] else set()
+    return _rivals(store, turn["anchor"]) if turn["replaces"] else set()
 
 
 def left_out(store: PersonStore, turn: Turn) -> set[str]:
@@ -23,9 +17,9 @@ def left_out(store: PersonStore, turn: Turn) -> set[str]:
     return {turn["id"]} | replaced_by(store, turn)
 
 
-def _rivals(store: PersonStore, anchor: str | None, thread: str | None, now: datetime) -> set[str]:
+def _rivals(store: PersonStore, anchor: str | None) -> set[str]:
     live = store.turns(StoredTurn.anchor == anchor, StoredTurn.live, newest=1) if anchor else []
-    if not live or (thread is None and now - live[0].time > _EDITING_TIME):
+    if not live:
         return set()
     versions = select(StoredTurn.id).where(StoredTurn.id == live[0].id)
     branch = versions.cte(recursive=True)
@@ -33,12 +27,12 @@ def _rivals(store: PersonStore, anchor: str | None, thread: str | None, now: dat
     return set(store.session.scalars(select(branch.c.id)))
 
 
-def switch_to(store: PersonStore, turn: StoredTurn, left: set[str], now: datetime) -> None:
+def switch_to(store: PersonStore, turn: StoredTurn, left: set[str]) -> None:
     """Leave the turns in `left`, and make the way to `turn` the live branch."""
     _set_live(store, left - {turn.id}, live=False)
     ancestor = store.turn(turn.parent)
     while ancestor and not ancestor.live:
-        _set_live(store, _rivals(store, ancestor.anchor, ancestor.thread, now), live=False)
+        _set_live(store, _rivals(store, ancestor.anchor), live=False)
         _set_live(store, {ancestor.id}, live=True)
         ancestor = store.turn(ancestor.parent)
     if not turn.live:

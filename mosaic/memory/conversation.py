@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import takewhile
@@ -31,6 +31,15 @@ def text_key(person: str | None, text: str) -> str:
     return digest(person, "text", text)
 
 
+def off_the_record_key(person: str | None, text: str) -> str:
+    return digest(person, "incognito", text)
+
+
+def replay_id(turn_id: str, message_id: str) -> str:
+    """For a message whose usual id is taken. Only that very message, replayed, gets it again."""
+    return digest(turn_id, "again", message_id)
+
+
 def new_reply_id(turn_id: str, *, private: bool) -> str:
     """A reply names its turn, so a history that was trimmed still shows where it ends."""
     return f"mosaic-{turn_id}-{secrets.token_hex(4)}" + (PRIVATE if private else "")
@@ -51,7 +60,6 @@ class ChatTurn:
     """What the person said, in one message or several in a row, and the answer."""
 
     id: str = ""
-    anchor: str = ""
     texts: list[str] = field(default_factory=list)
     message_id: str | None = None
     reply: str = ""
@@ -87,20 +95,23 @@ def opening_of(messages: Sequence[BaseMessage]) -> str:
 
 
 def split_turns(
-    messages: Sequence[BaseMessage], person: str | None, thread: str | None, seen: str | None = None
+    messages: Sequence[BaseMessage],
+    person: str | None,
+    thread: str | None,
+    stands_alone: Callable[[ChatTurn], bool] = lambda _: False,
 ) -> list[ChatTurn]:
     """The turns of a conversation. System and tool messages are nobody's words.
 
-    The message with the id `seen` ends a turn even if nobody answered it.
+    Messages in a row are one turn, unless what came first `stands_alone`.
     """
     turns: list[ChatTurn] = []
     for message in messages:
         if isinstance(message, HumanMessage):
-            if not turns or turns[-1].answered:
+            text, last = masked(storable(message.text).strip()), turns[-1] if turns else None
+            if not last or last.answered or (text != last.texts[-1] and stands_alone(last)):
                 turns.append(ChatTurn())
-            turns[-1].texts.append(masked(storable(message.text).strip()))
+            turns[-1].texts.append(text)
             turns[-1].message_id = message.id
-            turns[-1].answered = seen is not None and message.id == seen
         elif not turns:
             continue
         elif isinstance(message, AIMessage):
@@ -110,9 +121,9 @@ def split_turns(
                 text = f"{turns[-1].reply}\n{text}".strip()
             turns[-1].reply = text or turns[-1].reply
         turns[-1].messages.append(message)
-    anchor = digest(person, thread)
+    anchor = digest(person, thread)  # the history so far
     for turn in turns:
-        turn.anchor, turn.id = anchor, digest(anchor, turn.message)
+        turn.id = digest(anchor, turn.message)
         anchor = digest(turn.id, turn.reply)
         for message in turn.messages:
             if ours := _OUR_REPLY.fullmatch(message.id or ""):

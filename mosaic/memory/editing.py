@@ -1,19 +1,22 @@
-"""Correcting a memory. The old wording is erased as thoroughly as if it were forgotten."""
+"""Correcting a memory. What repeated the old words gets the new ones, and nothing else changes."""
 
 from mosaic.errors import InputError
+from mosaic.memory import sources
 from mosaic.memory.backend import Backend
 from mosaic.memory.conversation import text_key
+from mosaic.memory.echoes import correct_echoes, still_said, take_out
 from mosaic.memory.entries import episodes_of, feeling_of, harmless_rest_of, terms_of
-from mosaic.memory.erasure import drop_entries, erase_echoes, redact_turn, unique_stems
+from mosaic.memory.erasure import drop_entries, erase_from_disk, erase_from_facts
 from mosaic.memory.facts.adding import require_a_fact
 from mosaic.memory.facts.by_reader import facts_in
 from mosaic.memory.facts.people import whom
 from mosaic.memory.reading import read_locally
 from mosaic.memory.store.person import PersonStore
 from mosaic.memory.store.records import Entry, StoredTurn, Tombstone
+from mosaic.memory.traces import Correction
 from mosaic.memory.vectors import note_vectors
 from mosaic.text.days import day_meant
-from mosaic.text.words import is_small_talk, words
+from mosaic.text.words import is_small_talk, stems, words
 
 
 def edit(store: PersonStore, entry: Entry, text: str, backend: Backend) -> Entry:
@@ -23,17 +26,10 @@ def edit(store: PersonStore, entry: Entry, text: str, backend: Backend) -> Entry
     if is_small_talk(text):
         raise InputError("The new text says nothing to remember. To remove a memory, forget it.")
     if entry.quote or entry.author == "app":
-        require_a_fact(text)
-        with store.writing_later():
-            former = _reword(store, entry, text, backend)
-        erase_echoes(
-            store, store.turns(StoredTurn.id == entry.turn), former, {entry.id}, store.turns()
-        )
-        return entry
-    turns = store.turns()
+        return _edit_a_note(store, entry, text, backend)
     repeats = {e.turn: e.text for e in store.merged_into(entry)} | {entry.turn: entry.text}
-    changed = [turn for turn in turns if turn.id in repeats]
-    old_text = " ".join(turn.message for turn in changed)
+    changed = {turn: turn.message for turn in store.turns(StoredTurn.id.in_(repeats))}
+    sources.note_the_missing(store, min(turn.number for turn in changed))
     before = {(e.kind, e.text): e for e in store.find(Entry.turn.in_(repeats))}
     for old in before.values():
         store.session.expunge(old)
@@ -41,7 +37,7 @@ def edit(store: PersonStore, entry: Entry, text: str, backend: Backend) -> Entry
         renewed = [
             e for turn in changed for e in _rewrite(store, turn, repeats[turn.id], text, backend)
         ]
-    erased = drop_entries(store, changed)
+    drop_entries(store, changed)
 
     same = [e for e in renewed if e.turn == entry.turn and e.kind == entry.kind and e.text in text]
     result = same[0] if same else next(e for e in renewed if e.turn == entry.turn)
@@ -54,10 +50,31 @@ def edit(store: PersonStore, entry: Entry, text: str, backend: Backend) -> Entry
             new.superseded_by, new.outcome = was.superseded_by, was.outcome
             new.muted_by, new.raised = was.muted_by, was.raised
     store.session.add_all(renewed)
-    for turn in changed:  # its own record loses the old words, even if they are said elsewhere
-        redact_turn(store, turn, unique_stems(old_text, [turn.message]), set(), recalled=False)
-    erase_echoes(store, changed, old_text, erased, turns)
+    _pass_on(store, changed, entry.text, text)
     return result
+
+
+def _edit_a_note(store: PersonStore, fact: Entry, text: str, backend: Backend) -> Entry:
+    require_a_fact(text)
+    turn = store.session.get_one(StoredTurn, fact.turn)
+    sources.note_the_missing(store, turn.number)
+    changed = {turn: turn.message}
+    with store.writing_later():
+        former = _reword(store, fact, text, backend)
+    _pass_on(store, changed, former, text)
+    return fact
+
+
+def _pass_on(store: PersonStore, changed: dict[StoredTurn, str], old: str, new: str) -> None:
+    """Correct what was made from these turns, which are given with their former messages."""
+    correction = Correction(old, new, still_said(store))
+    for turn, former in changed.items():
+        if turn.record:  # its own record loses the old words, even if they are said elsewhere
+            take_out(store, turn, Correction(old, new, stems(turn.message)))
+        turn.amended |= turn.message != former
+    erase_from_facts(store, correction)
+    correct_echoes(store, {former: turn.message for turn, former in changed.items()}, correction)
+    erase_from_disk(store)
 
 
 def _rewrite(

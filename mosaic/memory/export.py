@@ -9,19 +9,20 @@ from sqlalchemy import select
 
 from mosaic.errors import InputError
 from mosaic.memory.entries import terms_of
-from mosaic.memory.erasure import drop_facts_citing, erase_echoes
+from mosaic.memory.erasure import erase
 from mosaic.memory.importers.intake import Imported, Intake
-from mosaic.memory.store.database import format_version
+from mosaic.memory.store.migrations import format_version
 from mosaic.memory.store.person import PersonStore
 from mosaic.memory.store.records import Entry, StoredTurn
 from mosaic.state import Dimensions
 from mosaic.text.digest import digest
 
 _LOCAL = ("person", "terms", "indexed", "meaning", "link")
-# What an export from before format 5 is taken to have.
+# What an export from before format 6 is taken to have.
 _LATER: dict[str, object] = {"utc_offset": 0, "importance": 0.0, "author": "person"}
-_LATER |= dict.fromkeys(("pinned", "awaited", "asks"), False)
+_LATER |= dict.fromkeys(("pinned", "awaited", "asks", "amended"), False)
 _LATER |= dict.fromkeys(("read_by", "topic", "about", "when", "quote", "raised", "muted_by"))
+_LATER["sources"] = None
 _LINKS = ("id", "parent", "anchor", "turn", "superseded_by", "merged_into", "muted_by")
 
 
@@ -51,22 +52,17 @@ def restore(store: PersonStore, exported: Mapping[str, Any]) -> Imported:
     turns, entries, weights = _checked(exported, store)
     intake = Intake(store)
     admitted = [turn for turn in turns if intake.admits(turn.id, turn.message)]
-    ids = {turn.id for turn in admitted}
-    store.session.add_all([store.person, *admitted, *(e for e in entries if e.turn in ids)])
+    # The export may be older than a forgetting, and hold its echoes. So that is done again.
+    forgotten = [turn for turn in turns if intake.is_forgotten(turn.id, turn.message)]
+    told_anew = store.turns(StoredTurn.message.in_({turn.message for turn in forgotten}))
+    gone = [turn for turn in forgotten if all(turn.message != t.message for t in told_anew)]
+    ids = {turn.id for turn in (*admitted, *gone)}
+    store.session.add_all([store.person, *admitted, *gone, *(e for e in entries if e.turn in ids)])
     store.person.turns = max([store.person.turns, *(turn.number for turn in admitted)])
     store.person.weights = store.person.weights or weights
-    if intake.counts.forgotten:  # the export is older than the forgetting, so it holds the echoes
-        gone = [turn for turn in turns if intake.is_forgotten(turn.id, turn.message)]
-        erased = {entry.id for entry in entries if entry.turn in {turn.id for turn in gone}}
-        erased |= drop_facts_citing(store, gone)
-        store.drop_themes()
-        erase_echoes(
-            store,
-            gone,
-            " ".join(turn.message for turn in gone),
-            erased,
-            store.turns(),
-        )
+    if gone:
+        store.session.flush()
+        erase(store, gone)
     store.update_index()
     return intake.counts
 

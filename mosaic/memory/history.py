@@ -3,54 +3,53 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from langchain_core.messages import BaseMessage
-from sqlalchemy import Text, cast, select
-
-from mosaic.memory.conversation import ChatTurn, text_key
-from mosaic.memory.erasure import FORGOTTEN, redact, unique_stems
+from mosaic.memory.conversation import (
+    MAX_MESSAGE_CHARACTERS,
+    ChatTurn,
+    off_the_record_key,
+    text_key,
+)
 from mosaic.memory.store.person import PersonStore
-from mosaic.memory.store.records import StoredTurn
+from mosaic.memory.store.records import Tombstone
+from mosaic.memory.traces import FORGOTTEN, Traces
 from mosaic.state import Exchange
 from mosaic.text.digest import digest
-from mosaic.text.masking import masked
 from mosaic.text.tokens import count_tokens, shorten
+from mosaic.text.words import stems
 
-_LOOKED_UP = 1000
 _FRAMING = 10  # the tokens around an exchange
 
 
 def without_forgotten(store: PersonStore, turns: list[ChatTurn]) -> list[ChatTurn]:
     """A checkpointer or a client may still hold what the person asked us to forget."""
-    keys = {turn: (turn.id, text_key(store.person.id, turn.message)) for turn in turns}
-    tombstoned = store.tombstoned(key for pair in keys.values() for key in pair)
-    kept = [turn for turn in turns if tombstoned.isdisjoint(keys[turn])]
-    if len(kept) < len(turns):
-        gone = " ".join(turn.message for turn in set(turns).difference(kept))
-        unique = unique_stems(gone, (turn.message for turn in kept))
-        kept = [replace(turn, reply=redact(turn.reply, unique)) for turn in kept]
-    echoes = store.turns(
-        StoredTurn.id.in_([turn.id for turn in kept[-_LOOKED_UP:]]),
-        cast(StoredTurn.record, Text).contains(FORGOTTEN),
-    )
-    replies = {stored.id: stored.record["reply"] for stored in echoes if stored.record}
-    return [replace(turn, reply=replies[turn.id]) if turn.id in replies else turn for turn in kept]
+    tombstones, person = store.tombstones, store.person.id
+
+    def is_gone(turn: ChatTurn) -> bool:
+        keys = [turn.id, text_key(person, turn.message)]
+        keys += [] if turn.reply else [off_the_record_key(person, turn.message)]
+        return turn.time is None and not tombstones.isdisjoint(keys)
+
+    gone = set(filter(is_gone, turns)) if tombstones else set()
+    kept = [turn for turn in turns if turn not in gone]
+    if not gone:
+        return kept
+    said = {stem for turn in kept for stem in stems(turn.message)}
+    traces = Traces("\n".join(turn.message for turn in gone), said)
+    # Those that the store knows have been seen to.
+    return [t if t.time else replace(t, reply=traces.taken_from(t.reply)) for t in kept]
 
 
-def dated(store: PersonStore, turns: list[ChatTurn]) -> list[ChatTurn]:
-    """A thread can last for months, and its messages carry no time."""
-    ids = [turn.id for turn in turns[-_LOOKED_UP:]]
-    rows = store.session.execute(
-        select(StoredTurn.id, StoredTurn.time).where(StoredTurn.id.in_(ids))
-    )
-    times = dict(rows.all())
-    return [replace(turn, time=times[turn.id]) if turn.id in times else turn for turn in turns]
+def keep_off_the_record(store: PersonStore, message: str) -> None:
+    """An incognito message is known again by its reply. One that got none leaves a digest."""
+    key = off_the_record_key(store.person.id, message)
+    store.session.merge(Tombstone(id=key, person=store.person.id, blanket=False))
 
 
-def forgotten_in(store: PersonStore, said: ChatTurn) -> list[BaseMessage]:
-    """Forgotten messages that were never answered, and so would count as part of the new one."""
-    waiting = [m for m in said.messages if m.type == "human"][:-1]
+def within_limits(thread: list[Exchange]) -> list[Exchange]:
+    """A client may send again, as history, a message that was refused for its length."""
+    most = MAX_MESSAGE_CHARACTERS
     return [
-        m for m in waiting if store.tombstoned([text_key(store.person.id, masked(m.text.strip()))])
+        past | {"message": past["message"][:most], "reply": past["reply"][:most]} for past in thread
     ]
 
 

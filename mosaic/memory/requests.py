@@ -9,6 +9,7 @@ from sqlalchemy import update
 from mosaic.memory import erasure
 from mosaic.memory.backend import Backend
 from mosaic.memory.classifiers import request_in
+from mosaic.memory.conversation import text_key
 from mosaic.memory.retrieval.search import search
 from mosaic.memory.store.person import PersonStore
 from mosaic.memory.store.records import Entry, StoredTurn, Tombstone
@@ -100,7 +101,8 @@ def forget(store: PersonStore, turn: Turn, backend: Backend) -> MemoryRequest:
     if not (sure and target.named and len(turns) <= _CLEAR and _OF_MEMORY.search(message)):
         return request | {"memory_ids": [episode.id for episode in target.episodes]}
     # The request names the very thing, so it is not kept either.
-    store.session.merge(Tombstone(id=turn["id"], person=store.person.id, blanket=False))
+    for key in (turn["id"], text_key(store.person.id, turn["message"])):
+        store.session.merge(Tombstone(id=key, person=store.person.id, blanket=False))
     erasure.forget(store, target.episodes)
     return request | {"outcome": "erased"}
 

@@ -11,13 +11,14 @@ from mosaic.memory import branches, learning
 from mosaic.memory.backend import Backend
 from mosaic.memory.conversation import text_key
 from mosaic.memory.entries import episodes_of, feeling_of, harmless_rest_of
-from mosaic.memory.erasure import FORGOTTEN
 from mosaic.memory.facts import follow_ups
 from mosaic.memory.facts.by_reader import read_facts
 from mosaic.memory.reading import reading_of
 from mosaic.memory.sensitive import release_doubt
+from mosaic.memory.sources import sources_of
 from mosaic.memory.store.person import PersonStore
 from mosaic.memory.store.records import Referral, StoredPrompt, StoredTurn, Tombstone, offset_of
+from mosaic.memory.traces import FORGOTTEN
 from mosaic.safety import carried
 from mosaic.safety.levels import is_new
 from mosaic.settings import Method
@@ -43,7 +44,7 @@ def save_turn(
             _note_on_person(store, turn, record, now, counted=stored is not None)
         # Opening it commits. So risk carries over even if the index is out of reach.
         store.index()
-        if not turn["message"] or store.tombstoned([turn["id"]]):
+        if not turn["message"] or store.is_tombstoned(turn["id"]):
             return
         if store.person.erasures != turn.get("erasures", 0):  # an older checkpoint has no count
             record, prompt = _without_echoes(turn, record), ()
@@ -53,9 +54,10 @@ def save_turn(
                 _add(store, turn, record, now, left, method, backend)
         else:
             same_reply = stored.record is not None and stored.record["reply"] == record["reply"]
-            branches.switch_to(store, stored, set() if same_reply and stored.live else left, now)
+            branches.switch_to(store, stored, set() if same_reply and stored.live else left)
             if record["reply"]:
                 stored.record, stored.reply_id = record, turn["reply_id"]
+                stored.sources, stored.amended = _sources(store, turn, record), False
         if stored is None or record["reply"]:
             _keep_prompt(store, turn["id"], prompt, now, backend.settings.kept_prompts)
         store.update_index()
@@ -65,9 +67,16 @@ def _without_echoes(turn: Turn, record: TurnRecord) -> TurnRecord:
     """Something was erased while the reply was being written, perhaps from those very words."""
     given = record["plan"]["memory_ids"] if "plan" in record else ()
     record = record | {"cognition": without_retelling(record["cognition"])}
-    if given or record["episodes"] or record["facts"] or turn["history"]:
+    if given or record["episodes"] or record["facts"] or turn["history"] or turn.get("seen"):
         record |= {"episodes": [], "facts": [], "reply": record["reply"] and FORGOTTEN}
+        record.pop("perspectives", None)
     return record
+
+
+def _sources(store: PersonStore, turn: Turn, record: TurnRecord) -> str | None:
+    if "seen" not in turn:  # an older checkpoint
+        return None
+    return sources_of(store, record, turn["seen"], turn.get("appraised_with", ()))
 
 
 def _keep_prompt(
@@ -108,8 +117,9 @@ def _add(
         anchor=turn["anchor"],
         reply_id=turn["reply_id"],
         record=record,
+        sources=_sources(store, turn, record),
     )
-    branches.switch_to(store, stored, left, now)
+    branches.switch_to(store, stored, left)
     reading = reading_of(stored.message, record["perception"], record["cognition"], record["risk"])
     given = record["plan"]["memory_ids"] if "plan" in record else ()
     follow_ups.note_raised(store, now, stored.message, record["reply"], given)

@@ -28,12 +28,17 @@ def without_old(turns: list[ChatTurn], kept: int | None) -> list[BaseMessage]:
 
 
 def without_forgotten(earlier: list[ChatTurn], visible: list[ChatTurn]) -> list[BaseMessage]:
-    replies = {past.id: past.reply for past in visible}
+    """`visible` are those of `earlier` that are left, as they now read."""
+    left = {id(past.messages): past for past in visible}
     changes: list[BaseMessage] = []
     for past in earlier:
-        if past.id not in replies:
+        if (kept := left.get(id(past.messages))) is None:
             changes += removal(past.messages)
-        elif replies[past.id] != past.reply:
+            continue
+        if kept.reply != past.reply:
             stale = (m for m in past.messages if m.type == "ai" and m.text == past.reply)
-            changes += [m.model_copy(update={"content": replies[past.id]}) for m in stale]
+            changes += [m.model_copy(update={"content": kept.reply}) for m in stale]
+        if kept.message != past.message:
+            *joined, last = (message for message in past.messages if message.type == "human")
+            changes += [*removal(joined), last.model_copy(update={"content": kept.message})]
     return changes

@@ -1,14 +1,16 @@
 """Whose a thread is, and what was said in it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
-from sqlalchemy import select, update
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from sqlalchemy import update
 from sqlalchemy.exc import IntegrityError
 
 from mosaic.errors import InputError, StoreError
-from mosaic.memory.store.records import Person, StoredTurn, Thread
+from mosaic.memory.store.records import StoredTurn, Thread
 from mosaic.memory.store.store import Store
 from mosaic.text.digest import digest
 
@@ -30,30 +32,35 @@ def claim_thread(store: Store, thread: str, person: str) -> None:
 
 
 @contextmanager
-def checkpointing(store: Store, thread: str, person: str) -> Iterator[bool]:
-    """Wraps a run that our own checkpointer saves, so that forgetting reaches what it saves.
+def checkpointing(
+    store: Store, thread: str, person: str
+) -> Iterator[BaseCheckpointSaver[Any] | None]:
+    """Our own checkpointer for one run, such that forgetting reaches what it saves.
 
-    Gives False if the store is down. The run then goes ahead unsaved, since it may find risk.
+    Gives None if the store is down. The run then goes ahead unsaved, since it may find risk.
     """
-    try:
-        erasures = _note_checkpoints(store, thread, person)
-    except StoreError:
-        erasures = None
-    try:
-        yield erasures is not None
-    finally:
+    with ExitStack() as stack:
+        saver = None
         with suppress(StoreError):
-            if erasures is not None and erasures != _note_checkpoints(store, thread, person):
-                with store.open(person) as erased_meanwhile:
-                    erased_meanwhile.finish_erasing()
+            stack.callback(_erase_if_due, store, thread, person, _note(store, thread, person))
+            saver = stack.enter_context(store.checkpointer(person))
+        yield saver
 
 
-def _note_checkpoints(store: Store, thread: str, person: str) -> int:
-    """Returns how often the person has had something erased."""
+def _erase_if_due(store: Store, thread: str, person: str, erasures: int) -> None:
+    with suppress(StoreError):
+        if erasures != _note(store, thread, person):
+            with store.open(person) as erased_meanwhile:
+                erased_meanwhile.finish_erasing()
+
+
+def _note(store: Store, thread: str, person: str) -> int:
+    """Note that the thread has checkpoints. Returns the person's count of erasures."""
     claim_thread(store, thread, person)
     with store.session() as session:
         session.execute(update(Thread).filter_by(id=digest(thread)).values(checkpoint_id=thread))
-        return session.scalar(select(Person.erasures).filter_by(id=person)) or 0
+    with store.open(person) as theirs:
+        return theirs.person.erasures
 
 
 def require_owner(store: Store, thread: str, person: str | None) -> None:
@@ -72,6 +79,5 @@ def resume_thread(store: Store, thread: str, person: str, turns: int) -> list[Ba
         recent = person_store.turns(StoredTurn.thread == thread, StoredTurn.live, newest=turns)
     messages: list[BaseMessage] = []
     for turn in reversed(recent):
-        reply = turn.record["reply"] if turn.record else ""
-        messages += [HumanMessage(turn.message), AIMessage(reply, id=turn.reply_id)]
+        messages += [HumanMessage(turn.message), AIMessage(turn.reply, id=turn.reply_id)]
     return messages

@@ -12,7 +12,7 @@ from langchain_core.messages import BaseMessage, convert_to_messages
 
 from mosaic.errors import SettingsError
 from mosaic.models.profiles import SizeClass
-from mosaic.text.escaping import escape_chat_tokens, quoted
+from mosaic.text.escaping import escape_chat_tokens, in_quotes, quoted
 
 _SPEAKER = re.compile(r"\0(system|user|assistant)\0")
 
@@ -36,7 +36,7 @@ class Prompts:
             auto_reload=False,
             finalize=_as_text,
         )
-        self._templates.filters["quoted"] = quoted
+        self._templates.filters |= {"quoted": quoted, "in_quotes": in_quotes}
         self._templates.globals |= {
             role: _Speaker(role) for role in ("system", "user", "assistant")
         }

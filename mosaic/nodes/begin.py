@@ -1,7 +1,7 @@
 """Opens a turn: whose it is, what was said, and what carries over."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 
 from langchain_core.messages import BaseMessage
@@ -18,6 +18,9 @@ from mosaic.memory.conversation import (
     split_turns,
     stale_openings,
 )
+from mosaic.memory.placing import Conversation, Place
+from mosaic.memory.sources import UNNAMED, mark_of
+from mosaic.memory.store.person import PersonStore
 from mosaic.memory.threads import SOMEONE_ELSES, claim_thread
 from mosaic.runtime.run import Run, Update, failure_of
 from mosaic.safety import carried, disclosure
@@ -36,23 +39,30 @@ _FRESH: Update = {
 
 @dataclass
 class _Known:
-    """What the store adds to the thread. With no store, these defaults."""
+    """The thread, and what the store adds to it. With no store, these defaults."""
 
+    turns: list[ChatTurn]
+    earlier: list[ChatTurn]
+    """Those before the new one that this turn may follow."""
     visible: list[ChatTurn]
+    """The same, after any forgetting."""
+    parent: str | None
+    place: Place
     disclosed: datetime | None
-    forgotten: list[BaseMessage] = field(default_factory=list)
     carried_risk: CarriedRisk | None = None
     has_memories: bool = False
     asked_to_confirm: bool = False
     erasures: int = 0
 
-    def may_echo_first(self, earlier: list[ChatTurn]) -> bool:
+    @property
+    def may_echo_first(self) -> bool:
         """Whether what looks like an opening may be our reply to something since forgotten.
 
         A client that trims its history sends such replies with no ids. Only in a history that is
-        whole is the first turn found in the store.
+        whole does the first turn have the id that its place gives it.
         """
-        whole = not earlier or any(past.time and past.id == earlier[0].id for past in self.visible)
+        first = self.earlier[0].id if self.earlier else None
+        whole = not first or any(past.time and past.id == first for past in self.visible)
         return bool(self.erasures) and not whole
 
 
@@ -72,26 +82,22 @@ def begin(state: State, run: Run) -> Update:
 
 
 def _open_turn(state: State, run: Run, person: str | None) -> Update:
-    turns = _turns_in(state["messages"], state, run, person)
-    _admit(state, run, person, turns)
-    # A stored reply must not echo what was said off the record.
-    earlier = [past for past in turns[:-1] if run.context.incognito or not is_private(past)]
-    known = _look_up(person, earlier, turns[-1], state, run)
-    if stale := stale_openings(state["messages"], known.erasures) if person else []:
-        rest = [message for message in state["messages"] if message not in stale]
+    admit(state, run, person)
+    messages, unsaid = state["messages"], _left_private(state, run)
+    known = _look_up(
+        [m for m in messages if m not in unsaid] if unsaid else messages, person, state, run
+    )
+    if stale := stale_openings(messages, known.erasures) if person else []:
+        rest = [message for message in messages if message not in stale]
         opened = _open_turn(state | {"messages": rest}, run, person)
         return opened | {"messages": [*opened["messages"], *thread_edits.removal(stale)]}
-    unsaid = [*known.forgotten, *_left_private(turns[-1], state, run)]
-    if unsaid:  # left unanswered by a failure, and now not to be kept
-        remaining = [message for message in state["messages"] if message not in unsaid]
-        turns[-1] = _turns_in(remaining, state, run, person)[-1]
-    turn, notice = _new_turn(turns, known, person, state, run), _is_notice_due(turns, known, run)
+    turn, notice = _new_turn(known, person, state, run), _is_notice_due(known, run)
     if known.disclosed and not notice:
         turn["disclosed"] = known.disclosed.isoformat()
     edits = [
-        *thread_edits.without_forgotten(earlier, known.visible),
+        *thread_edits.without_forgotten(known.earlier, known.visible),
         *thread_edits.removal(unsaid),
-        *thread_edits.without_old(turns, run.agent.settings.thread_turns),
+        *thread_edits.without_old(known.turns, run.agent.settings.thread_turns),
     ]
     return _FRESH | {
         "messages": [*{edit.id: edit for edit in edits}.values()],
@@ -101,81 +107,112 @@ def _open_turn(state: State, run: Run, person: str | None) -> Update:
     }
 
 
-def _turns_in(
-    messages: Sequence[BaseMessage], state: State, run: Run, person: str | None
-) -> list[ChatTurn]:
-    last = state.get("turn")
-    seen = last["message_id"] if last and run.agent.observes_only else None
-    return split_turns(messages, person, run.thread_id, seen)
-
-
-def _admit(state: State, run: Run, person: str | None, turns: list[ChatTurn]) -> None:
+def admit(state: State, run: Run, person: str | None) -> None:
+    """A thread is one person's."""
     if state.get("owner") not in (None, person_key(run.user_id, run.thread_id)):
         raise InputError(SOMEONE_ELSES)
-    if not turns:
-        raise InputError('There is no user message. Pass {"messages": [("user", "...")]}.')
-    if len(turns[-1].message) > MAX_MESSAGE_CHARACTERS:
-        raise InputError(f"A message can have at most {MAX_MESSAGE_CHARACTERS:,} characters.")
     if person and run.thread_id and not run.context.incognito:
         claim_thread(run.backend.store, run.thread_id, person)
 
 
-def _look_up(
-    person: str | None, earlier: list[ChatTurn], said: ChatTurn, state: State, run: Run
-) -> _Known:
-    last, private = state.get("turn"), run.context.incognito
-    known = _Known(earlier, datetime.fromisoformat(last["disclosed"]) if last else run.now())
-    if person and (not private or run.backend.store.exists()):
-        with run.backend.store.open(person) as store:
-            known.visible = history.dated(store, history.without_forgotten(store, earlier))
-            known.forgotten = history.forgotten_in(store, said)
-            known.erasures = store.person.erasures
-            if not private:
-                known.carried_risk, known.disclosed = store.person.standing, store.person.disclosed
-                known.has_memories = bool(run.method.tiers) and store.has_memories()
-                parent = earlier[-1].id if earlier else None
-                asked_in = requests.awaits_a_yes(store, run.thread_id, parent, run.now())
-                known.asked_to_confirm = asked_in is not None
+def _look_up(messages: Sequence[BaseMessage], person: str | None, state: State, run: Run) -> _Known:
+    private, store = run.context.incognito, run.backend.store
+    _require_a_message(messages)
+    if person and (not private or store.exists()):
+        with store.open(person) as opened:
+            known = _in_the_record(messages, opened, state, run)
+    else:
+        known = _in_the_thread(messages, person, state, run)
     if private or not person:
-        thread: list[Exchange] = [{"message": t.message, "reply": t.reply} for t in earlier]
+        thread: list[Exchange] = [{"message": t.message, "reply": t.reply} for t in known.earlier]
         known.carried_risk = carried.from_history(
-            thread, run.now(), run.thread_id, run.backend.reader
+            history.within_limits(thread), run.now(), run.thread_id, run.backend.reader
         )
     return known
 
 
-def _left_private(said: ChatTurn, state: State, run: Run) -> list[BaseMessage]:
+def _require_a_message(messages: Sequence[BaseMessage]) -> None:
+    if not any(message.type == "human" for message in messages):
+        raise InputError('There is no user message. Pass {"messages": [("user", "...")]}.')
+
+
+def _in_the_thread(
+    messages: Sequence[BaseMessage],
+    person: str | None,
+    state: State,
+    run: Run,
+    stands_alone: Callable[[ChatTurn], bool] = lambda _: False,
+) -> _Known:
+    last = state.get("turn")
+    seen = last["message_id"] if last and run.agent.observes_only else None
+    turns = split_turns(
+        messages, person, run.thread_id, lambda t: (seen or "") == t.message_id or stands_alone(t)
+    )
+    said = turns[-1]
+    if len(said.message) > MAX_MESSAGE_CHARACTERS:
+        raise InputError(f"A message can have at most {MAX_MESSAGE_CHARACTERS:,} characters.")
+    # A stored reply must not echo what was said off the record.
+    earlier = [past for past in turns[:-1] if run.context.incognito or not is_private(past)]
+    disclosed = datetime.fromisoformat(last["disclosed"]) if last else run.now()
+    parent = earlier[-1].id if earlier else None
+    return _Known(turns, earlier, earlier, parent, Place(said.id, said.id), disclosed)
+
+
+def _in_the_record(
+    messages: Sequence[BaseMessage], store: PersonStore, state: State, run: Run
+) -> _Known:
+    talk = Conversation(store, run.thread_id, run.now())
+    known = _in_the_thread(messages, store.person.id, state, run, talk.stands_alone)
+    earlier, said = talk.recognised(known.earlier), known.turns[-1]
+    known.visible = history.without_forgotten(store, earlier)
+    known.parent = earlier[-1].id if earlier else None
+    known.erasures = store.person.erasures
+    if not run.context.incognito:
+        known.place = talk.place(said, earlier, forks=_forks(known.parent, state, run))
+        known.carried_risk, known.disclosed = store.person.standing, store.person.disclosed
+        known.has_memories = bool(run.method.tiers) and store.has_memories()
+        asked_in = requests.awaits_a_yes(store, run.thread_id, known.parent, run.now())
+        known.asked_to_confirm = asked_in is not None
+    return known
+
+
+def _left_private(state: State, run: Run) -> list[BaseMessage]:
     """An incognito message that got no reply, now that incognito is off."""
     last = state.get("turn")
     if last and last["private"] and not run.context.incognito:
-        return said.through(last["message_id"])
+        turns = split_turns(state["messages"], None, None)
+        return turns[-1].through(last["message_id"]) if turns else []
     return []
 
 
-def _is_notice_due(turns: list[ChatTurn], known: _Known, run: Run) -> bool:
+def _is_notice_due(known: _Known, run: Run) -> bool:
+    turns = known.turns
     due = disclosure.is_due(known.disclosed, run.now(), minor=run.context.minor)
     return len(turns) == 1 or due or disclosure.is_asked(turns[-1].message)
 
 
-def _new_turn(
-    turns: list[ChatTurn], known: _Known, person: str | None, state: State, run: Run
-) -> Turn:
-    *earlier, said = turns
+def _new_turn(known: _Known, person: str | None, state: State, run: Run) -> Turn:
+    *earlier, said = known.turns
+    shown = history.fitting(known.visible, run.history_tokens)
+    opening = "" if known.may_echo_first else opening_of(state["messages"])
+    # A host sends all of the thread. An opening may speak of anything.
+    seen = known.visible[0 if run.agent.host_writes else len(known.visible) - len(shown) :]
     now, private = run.now().isoformat(), run.context.incognito
     return {
-        "id": said.id,
+        "id": known.place.id,
         "person": person,
         "thread": run.thread_id,
-        "parent": earlier[-1].id if earlier else None,
-        "anchor": said.anchor,
-        "replaces": bool(earlier) or _forks_a_thread(said, state.get("turn"), run),
+        "parent": known.parent,
+        "anchor": known.place.anchor,
+        "replaces": known.place.replaces,
         "message_id": said.message_id,
-        "reply_id": new_reply_id(said.id, private=private),
+        "reply_id": new_reply_id(known.place.id, private=private),
         "time": now,
         "message": said.message,
         "language": _language(said, earlier),
-        "history": history.fitting(known.visible, run.history_tokens),
-        "opening": "" if known.may_echo_first(earlier) else opening_of(state["messages"]),
+        "history": shown,
+        "seen": [mark_of(past.message) for past in seen] + [UNNAMED] * bool(opening),
+        "opening": opening,
         "carried_risk": carried.as_of(run.now(), known.carried_risk),
         "erasures": known.erasures,
         "private": private,
@@ -187,15 +224,15 @@ def _new_turn(
     }
 
 
-def _forks_a_thread(said: ChatTurn, last: Turn | None, run: Run) -> bool:
-    """Whether a first message is another try at the thread's first.
+def _forks(parent: str | None, state: State, run: Run) -> bool:
+    """Whether the thread's checkpoint ends just before this message.
 
-    Under a reused id, or after the messages were cleared, it starts a new conversation instead,
-    which must not discard the old one.
+    Any turn that is stored after that point is then on a branch that the run has left. A reused
+    thread id, or messages that were cleared, start a new conversation instead.
     """
-    if last:
-        return bool(said.through(last["message_id"]))
-    return bool(run.config.get("metadata", {}).get("langgraph_step", 0) > 1)
+    if last := state.get("turn"):
+        return last["id"] == parent
+    return parent is None and run.config.get("metadata", {}).get("langgraph_step", 0) > 1
 
 
 def _language(said: ChatTurn, earlier: list[ChatTurn]) -> str:

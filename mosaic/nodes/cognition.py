@@ -47,7 +47,8 @@ _JUDGEMENT: dict[str, Sequence[str]] = {
 def appraise(state: State, run: Run) -> Update:
     """Work out why they feel it and what they need, and take the model's opinion of the risk."""
     turn, risk = state["turn"], state["risk"]
-    answer = _ask_model(state, run) if _is_worth_a_call(state, run) else None
+    facts = _facts(turn, run) if (calls := _is_worth_a_call(state, run)) else []
+    answer = _ask_model(state, facts, run) if calls else None
     cognition = (
         _cognition_of(state, answer) if answer else presume(turn["message"], state["perception"])
     )
@@ -60,7 +61,8 @@ def appraise(state: State, run: Run) -> Update:
         cognition["caution"] = caution
     if request := _request(turn["message"], answer, run):
         cognition["request"] = request
-    return {"cognition": cognition, "risk": risk}
+    appraised = {"turn": turn | {"appraised_with": [fact.id for fact in facts]}} if facts else {}
+    return {"cognition": cognition, "risk": risk, **appraised}
 
 
 def _request(message: str, answer: Understanding | None, run: Run) -> RequestKind | None:
@@ -97,7 +99,7 @@ def _is_worth_a_call(state: State, run: Run) -> bool:
     return state["perception"]["primary"] != "neutral" or _screens(state, run)
 
 
-def _ask_model(state: State, run: Run) -> Understanding | None:
+def _ask_model(state: State, facts: list[Recollection], run: Run) -> Understanding | None:
     turn, perception = turn_for_models(state), state["perception"]
     share, reasons = run.share("cognition"), run.method.chain_of_thought
     size = run.size_class("cognition")
@@ -118,7 +120,7 @@ def _ask_model(state: State, run: Run) -> Understanding | None:
         dangers=get_args(RiskKind),
         emotions=EMOTIONS,
         perception=perception,
-        facts=_facts(turn, min(run.memory_tokens("cognition"), _FACT_TOKENS, share // 2), run),
+        facts=facts,
         opening=shorten(turn["opening"], _OPENING_TOKENS),
         history=recent(turn["history"], min(_THREAD_TOKENS, share)),
         earlier=[shorten(past["message"], 40) for past in turn["history"][-3 if reasons else -1 :]],
@@ -134,7 +136,8 @@ def _message(turn: Turn, risk: Risk, tokens: int) -> str:
     return f"{shorten(turn['message'], tokens // 2)}\n{shorten(evidence, tokens // 2)}"
 
 
-def _facts(turn: Turn, tokens: int, run: Run) -> list[Recollection]:
+def _facts(turn: Turn, run: Run) -> list[Recollection]:
+    tokens = min(run.memory_tokens("cognition"), _FACT_TOKENS, run.share("cognition") // 2)
     if tokens and turn["has_memories"] and "semantic" in run.method.tiers:
         # The call may yet find risk, so it goes ahead whatever is wrong with the store.
         with suppress(StoreError), run.backend.store.open(str(run.person_of(turn))) as store:

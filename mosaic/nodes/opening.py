@@ -5,14 +5,13 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from mosaic.errors import InputError
 from mosaic.memory import requests
 from mosaic.memory.conversation import new_opening_id, person_key
 from mosaic.memory.facts import follow_ups
 from mosaic.memory.facts.standing import pinned_facts
 from mosaic.memory.retrieval.weights import POOL
 from mosaic.memory.store.records import StoredTurn
-from mosaic.memory.threads import SOMEONE_ELSES, claim_thread
+from mosaic.nodes.begin import admit
 from mosaic.prompts.aims import follow_up_aim
 from mosaic.prompts.memories import Recollection
 from mosaic.prompts.reply import system_texts
@@ -39,12 +38,9 @@ _SMALL_SENTENCES = 3
 def open_visit(state: State, run: Run) -> Update:
     """Greet them, and ask what a friend would. Only that the event came up is stored."""
     person, now = person_key(run.user_id, run.thread_id), run.now()
-    if state.get("owner") not in (None, person):
-        raise InputError(SOMEONE_ELSES)
+    admit(state, run, person)
     pinned, due, aim, language, erasures = [], [], _NOTHING_DUE, ENGLISH, 0
     if person and not run.context.incognito:
-        if run.thread_id:
-            claim_thread(run.backend.store, run.thread_id, person)
         with run.backend.store.open(person) as store:
             erasures = store.person.erasures
             last = store.turns(StoredTurn.live, StoredTurn.role == "user", newest=3)

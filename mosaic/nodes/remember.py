@@ -1,5 +1,9 @@
 """Stores the turn, after the reply has gone out."""
 
+from contextlib import suppress
+
+from mosaic.errors import StoreError
+from mosaic.memory.history import keep_off_the_record
 from mosaic.memory.saving import save_turn
 from mosaic.runtime.run import Run, Update, revive
 from mosaic.state import State, turn_record
@@ -13,6 +17,9 @@ def remember(state: State, run: Run) -> Update:
             prompt = state.get("prompt", ())
             save_turn(person, turn, turn_record(state), prompt, run.method, run.backend)
             run.agent.when_idle.postpone(person)
+        elif person and not state["reply"] and not run.agent.observes_only:
+            with suppress(StoreError), run.backend.store.open(person) as store:
+                keep_off_the_record(store, turn["message"])
         remembered = True
     if failure := state.get("error"):
         raise revive(failure)

@@ -9,7 +9,8 @@ from langchain_core.messages import HumanMessage
 
 from mosaic.errors import MosaicError
 from mosaic.memory.backend import Backend
-from mosaic.memory.store.database import format_version
+from mosaic.memory.checking import faults
+from mosaic.memory.store.migrations import format_version
 from mosaic.models import calls, hub
 from mosaic.runtime.agent import Agent
 from mosaic.settings import EMBEDDED_MODEL, ROLES, Role, Settings
@@ -24,10 +25,14 @@ class Finding:
     detail: str
 
 
-def check_up(settings: Settings) -> Iterator[Finding]:
+def check_up(settings: Settings, *, repair: bool = False) -> Iterator[Finding]:
     agent = Agent(settings)
     yield Finding("ok", "settings", f"profile {settings.profile}")
-    yield _try("data folder", partial(_store, agent.backend))
+    yield (opened := _try("data folder", partial(_store, agent.backend)))
+    for mended, fault in (
+        faults(agent.backend.store, repair=repair) if opened.status == "ok" else ()
+    ):
+        yield Finding("ok" if mended else "problem", "memory", fault)
     for encoder in agent.backend.encoders:
         there = hub.is_downloaded(encoder.name)
         yield Finding("ok" if there else "missing", encoder.name, "on disk" if there else _NOT_YET)

@@ -100,7 +100,7 @@ async def complete(
     get_model(body.model, holder)
     ask = _ask(body, holder, x_mosaic_thread)
     pieces = _as_content(
-        request.app.state.turns.run(ask),
+        _delivered(ask, request),
         with_notice=not body.mosaic.notice_apart,
         private=ask.context.incognito,
     )
@@ -124,6 +124,17 @@ async def complete(
         "usage": _usage(record),
         "mosaic": record,
     }
+
+
+async def _delivered(ask: Ask, request: Request) -> AsyncIterator[Text | Record]:
+    turns, heard = request.app.state.turns, False
+    try:
+        async for event in turns.run(ask):
+            heard = isinstance(event, dict) and not await request.is_disconnected()
+            yield event
+    finally:
+        if not heard:
+            turns.went_unanswered(ask)
 
 
 def _ask(body: ChatRequest, holder: Token, header: str | None) -> Ask:

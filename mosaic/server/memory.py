@@ -9,7 +9,7 @@ from mosaic.affect.emotions import QUALITIES
 from mosaic.maps.profiles import Cast
 from mosaic.memory.api import MAX_RESULTS, Memory, PastTurn
 from mosaic.memory.views import About, Item, Mood
-from mosaic.server.access import THREAD_NAME, User, thread_of
+from mosaic.server.access import THREAD_NAME, Holder, User, thread_of
 from mosaic.state import Tier
 
 router = APIRouter()
@@ -96,9 +96,15 @@ def forget(memory_id: str, user: User, memory: Kept) -> None:
 
 
 @router.delete("/memory", status_code=204, tags=["memory"])
-def forget_all(user: User, memory: Kept, all: Annotated[Literal["true"], Query()]) -> None:
-    """Erase everything about the person. It takes `all=true`, so that an empty id cannot."""
-    memory.forget_all(user)
+def forget_all(
+    user: User,
+    holder: Holder,
+    memory: Kept,
+    all: Annotated[Literal["true"], Query()],
+    keep_token: Annotated[bool, Query(description="Spare the token of this request.")] = False,
+) -> None:
+    """Erase the person, and their tokens. It takes `all=true`, so that an empty id cannot."""
+    memory.forget_all(user, keep_token=holder.id if keep_token else None)
 
 
 @router.delete("/risk", status_code=204, tags=["memory"])

@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from threading import Thread
 from typing import Any
 
@@ -20,7 +19,7 @@ from mosaic.errors import MosaicError, StoreError
 from mosaic.graph.build import build
 from mosaic.graph.maps import build_maps, for_maps
 from mosaic.memory.conversation import person_key, split_turns
-from mosaic.memory.store.records import StoredTurn
+from mosaic.memory.history import keep_off_the_record
 from mosaic.memory.threads import checkpointing
 from mosaic.runtime.agent import Agent
 from mosaic.runtime.warming import warm_up
@@ -39,6 +38,10 @@ class Ask:
     thread: str | None
     maps: bool
 
+    @property
+    def person(self) -> str:
+        return str(person_key(self.context.user_id))
+
 
 @dataclass(frozen=True)
 class Text:
@@ -54,11 +57,10 @@ Record = dict[str, Any]
 class Turns:
     def __init__(self, agent: Agent) -> None:
         self._agent, self._limits = agent, agent.settings.server
-        self._builders = {
-            False: build(agent),
-            True: build_maps(Agent(for_maps(agent.settings), agent.model)),
+        self._graphs = {
+            False: build(agent).compile(),
+            True: build_maps(Agent(for_maps(agent.settings), agent.model)).compile(),
         }
-        self._stateless = {maps: builder.compile() for maps, builder in self._builders.items()}
         self._threads = ThreadPoolExecutor(_ROOM_AT_RISK * self._limits.max_turns, "mosaic-turn")
         self._running: Counter[str | None] = Counter()
         self._used = False
@@ -97,6 +99,11 @@ class Turns:
             yield piece
         yield turn.result()
 
+    def went_unanswered(self, ask: Ask) -> None:
+        """The client has no reply, and may send the message again as part of its history."""
+        if ask.context.incognito:
+            self._threads.submit(self._keep_off_the_record, ask)
+
     def _refusal(self, user: str | None, room: int) -> str | None:
         if self._running.total() >= room * self._limits.max_turns:
             return "The server is busy. Try again in a moment."
@@ -116,19 +123,19 @@ class Turns:
         # The client sends the history. All that a checkpoint adds is the minds of MAPS.
         uses_maps = ask.maps or self._agent.settings.resolve_method().perspectives
         if not (uses_maps and ask.thread and not ask.context.incognito):
-            return self._stream(ask, tell, kept=False)
-        person = str(person_key(ask.context.user_id))
-        with checkpointing(self._agent.backend.store, ask.thread, person) as kept:
-            return self._stream(ask, tell, kept=kept)
+            return self._stream(ask, tell, None)
+        with checkpointing(self._agent.backend.store, ask.thread, ask.person) as saver:
+            return self._stream(ask, tell, saver)
 
-    def _stream(self, ask: Ask, tell: Callable[[Text], object], *, kept: bool) -> Record:
-        graph: Any = (self._checkpointed if kept else self._stateless)[ask.maps]
+    def _stream(self, ask: Ask, tell: Callable[[Text], object], saver: Any) -> Record:
+        graph: Any = self._graphs[ask.maps]
+        graph = graph.copy({"checkpointer": saver}) if saver else graph
         events = graph.stream(
             {"messages": [RemoveMessage(REMOVE_ALL_MESSAGES), *ask.messages]},
             {"configurable": {"thread_id": ask.thread}},
             context=ask.context,
             stream_mode=["messages", "values"],
-            **({"durability": "exit"} if kept else {}),
+            **({"durability": "exit"} if saver else {}),
         )
         state: dict[str, Any] = {}
         for mode, event in events:
@@ -139,15 +146,15 @@ class Turns:
                 tell(Text(event[0].text, state.get("notice"), speaker, event[0].id))
         record = {**turn_record(state), **{name: state[name] for name in _OF_MAPS if name in state}}
         stored = None
-        if record["trace"][0]["node"] != "opening":
-            with suppress(StoreError), self._agent.backend.store.session() as session:
-                stored = session.get(StoredTurn, state["turn"]["id"])
-        return record | {"turn": stored.number if stored and not ask.context.incognito else None}
+        if record["trace"][0]["node"] != "opening" and not ask.context.incognito:
+            with suppress(StoreError), self._agent.backend.store.open(ask.person) as store:
+                stored = store.turn(state["turn"]["id"])
+        return record | {"turn": stored.number if stored else None}
 
-    @cached_property
-    def _checkpointed(self) -> dict[bool, Any]:
-        saver = self._agent.backend.store.database.checkpointer
-        return {maps: builder.compile(saver) for maps, builder in self._builders.items()}
+    def _keep_off_the_record(self, ask: Ask) -> None:
+        with suppress(StoreError), self._agent.backend.store.open(ask.person) as store:
+            for turn in split_turns(ask.messages, None, None)[-1:]:
+                keep_off_the_record(store, turn.message)
 
     def _warm(self) -> None:
         with suppress(MosaicError):  # the first turn will meet it, and say so

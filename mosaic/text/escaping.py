@@ -3,9 +3,11 @@
 import re
 
 _TEMPLATE_TOKEN = re.compile(
-    r"<(?=[|｜]|/?(?:s|think|bos|eos|start_of_turn|end_of_turn|tool_call)>|</?SYS>>)|\[(?=/?INST])"
+    r"<(?=[|｜]|/?(?:s|think|bos|eos|start_of_turn|end_of_turn|tool_call)>|</?SYS>>)"
+    r"|\[(?=/?(?:INST|SYSTEM_PROMPT|THINK|ARGS|(?:AVAILABLE_)?TOOL[A-Z_]*)])"
 )
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_INSIDE_QUOTES = str.maketrans('"“”[]', "'''()")
 
 
 def storable(text: str) -> str:
@@ -32,3 +34,8 @@ def cell(text: str) -> str:
 def quoted(text: str) -> str:
     """As a block quote, which nothing inside it can end."""
     return "\n".join(f"> {line}" for line in text.splitlines())
+
+
+def in_quotes(text: str) -> str:
+    """On one line and between double quotes, which nothing inside it can close."""
+    return '"' + " ".join(str(text).split()).translate(_INSIDE_QUOTES) + '"'

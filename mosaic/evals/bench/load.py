@@ -103,7 +103,6 @@ def fill(
     history, backend = list(islice(cycle(said), count)), Backend(settings.with_local_facts())
     Memory.over(backend).import_(user, [("user", exchange["message"]) for exchange in history])
     Memory.over(backend).consolidate(user)
-    backend.store.database.engine.dispose()  # its log is written back, so the folder can be copied
     forget_encodings(backend)
     return history
 

@@ -143,7 +143,6 @@ class Trials:
         memory.import_(_USER, messages)
         if (done := memory.consolidate(_USER)).read or done.read_by_model:
             self._folder.add("writing", [_writing(life, memory.list(_USER), done.tokens)])
-        backend.store.database.engine.dispose()  # its log is written back, so it can be copied
         yield
 
     def _take_turn(self, name: str, system: str, *, scripted: bool) -> Answer:

@@ -65,7 +65,7 @@ class Intake:
             delete(Tombstone).where(Tombstone.person == person, Tombstone.blanket)
         )
         self._known = set(scalars(select(StoredTurn.id).where(StoredTurn.person == person)))
-        self._tombstoned = set(scalars(select(Tombstone.id).where(Tombstone.person == person)))
+        self._tombstoned = store.tombstones
 
     def is_forgotten(self, turn_id: str, text: str) -> bool:
         keys = {turn_id, text_key(self._person, text)}

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from dateutil import parser as dates
 from langchain_core.messages import BaseMessage
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, ValidationError
 
 from mosaic.errors import InputError
-from mosaic.files import json_documents, reading
+from mosaic.files import json_documents, reading, text_of
+from mosaic.files.times import read_time
 from mosaic.memory.conversation import MAX_MESSAGE_CHARACTERS
 from mosaic.text.escaping import storable
 
@@ -29,36 +29,8 @@ def _role(value: Any) -> Any:
     return _ROLES.get(str(value).strip().lower(), value)
 
 
-def _text(value: Any) -> Any:
-    if isinstance(value, list):
-        # Content blocks are paragraphs; Telegram's mixed list is one line with formatting.
-        gap = "" if any(isinstance(part, str) for part in value) else "\n"
-        value = gap.join(str(p.get("text", "") if isinstance(p, dict) else p) for p in value)
-    return storable(str(value)).strip() if isinstance(value, str | int | float) else value or ""
-
-
 def _label(value: Any) -> str | None:
     return None if value is None else storable(str(value)).strip() or None
-
-
-def _time(value: Any) -> datetime | None:
-    if value is None or (isinstance(value, str) and not value.strip()):
-        return None
-    try:
-        if re.fullmatch(r"\d{9,13}(\.\d*)?", str(value)):  # Unix time, in seconds or milliseconds
-            return datetime.fromtimestamp(float(value) / (1000 if float(value) > 1e11 else 1), UTC)
-        written = str(value).strip()
-        # Two defaults that differ show up a missing part; two day orders, an ambiguous date.
-        first = dates.parse(written, default=datetime(2000, 1, 1))  # noqa: DTZ001
-        day_first = not re.match(r"\d{4}", written)
-        second = dates.parse(written, default=datetime(2001, 3, 1), dayfirst=day_first)  # noqa: DTZ001
-    except (ValueError, OverflowError):
-        raise ValueError(f"{value!r} is not a time; write it like 2024-03-31T18:00:00") from None
-    if not 1900 <= first.year < 3000:
-        raise ValueError(f"{value!r} is not a plausible time")
-    if first != second:
-        raise ValueError(f"{value!r} could be more than one date; write it like 2024-03-31")
-    return first if first.tzinfo else first.replace(tzinfo=UTC)
 
 
 Label = Annotated[str | None, BeforeValidator(_label)]
@@ -70,12 +42,12 @@ class Message(BaseModel):
     role: Annotated[Literal["user", "assistant", "other"], BeforeValidator(_role)] = Field(
         validation_alias=AliasChoices("role", "type")
     )
-    content: Annotated[str, Field(max_length=MAX_MESSAGE_CHARACTERS), BeforeValidator(_text)] = (
+    content: Annotated[str, Field(max_length=MAX_MESSAGE_CHARACTERS), BeforeValidator(text_of)] = (
         Field(validation_alias=AliasChoices("content", "text"))
     )
     id: Label = None
     name: Label = None
-    time: Annotated[datetime | None, BeforeValidator(_time)] = Field(
+    time: Annotated[datetime | None, BeforeValidator(read_time)] = Field(
         None, validation_alias=AliasChoices("time", "timestamp", "created_at", "date")
     )
 

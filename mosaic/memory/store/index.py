@@ -1,13 +1,12 @@
 """A person's Chroma collections, one a tier. They hold ids and vectors, and no text."""
 
-import shutil
-import struct
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import HttpUrl
 
 from mosaic.errors import StoreError
@@ -16,7 +15,8 @@ from mosaic.state import TIERS, Tier
 
 BATCH = 2000
 # Opening an index redoes every addition since it was last saved: by default, up to a thousand.
-_SAVED_EVERY = {"sync_threshold": 16}
+_SAVED_EVERY = 16
+_IDS_A_PAGE = 20_000
 
 
 class VectorIndex:
@@ -42,13 +42,26 @@ class VectorIndex:
             id_: 1 - gap for id_, gap in zip(found["ids"][0], found["distances"][0], strict=True)
         }
 
-    def vectors(self, tier: Tier) -> dict[str, Vectors]:
-        found: dict[str, Vectors] = {}
-        for offset in range(0, self.count(tier), BATCH):
+    def ids(self, tier: Tier) -> set[str]:
+        found: set[str] = set()
+        for offset in range(0, self.count(tier), _IDS_A_PAGE):
             with self._collection(tier) as collection:
-                page = collection.get(include=["embeddings"], limit=BATCH, offset=offset)
-            found |= zip(page["ids"], page["embeddings"], strict=True)
+                found.update(collection.get(include=[], limit=_IDS_A_PAGE, offset=offset)["ids"])
         return found
+
+    def erase(self, tier: Tier, ids: Collection[str]) -> None:
+        """Chroma's delete only marks a row, so it is overwritten until that has to be saved."""
+        for start in range(0, len(ids), BATCH):
+            batch = [*ids][start : start + BATCH]
+            with self._collection(tier) as collection:
+                size = len(collection.get(batch[:1], include=["embeddings"])["embeddings"][0])
+                noise = np.random.default_rng().standard_normal((len(batch), size), np.float32)
+                for _ in range(math.ceil(_SAVED_EVERY / len(batch))):
+                    collection.upsert(ids=batch, embeddings=noise)
+                collection.delete(ids=batch)
+
+    def is_intact(self) -> bool:
+        return True
 
     def close(self) -> None:
         self._collections.clear()
@@ -63,52 +76,18 @@ class VectorIndex:
     def _collection(self, tier: Tier) -> Iterator[Any]:
         with self._client() as client:
             if tier not in self._collections:
-                self._collections[tier] = self._opened(client, self._prefix + tier)
+                self._collections[tier] = _opened(client, self._prefix + tier)
             yield self._collections[tier]
 
-    def _opened(self, client: Any, name: str, **hnsw: int) -> Any:
-        return client.get_or_create_collection(
-            name, configuration={"hnsw": {"space": "cosine", **hnsw}}, embedding_function=None
-        )
 
-
-class LocalIndex(VectorIndex):
-    """A folder of the person's own. Two clients on one folder would corrupt it."""
-
-    def __init__(self, folder: Path) -> None:
-        super().__init__()
-        self._folder = folder
-        self._open: Any = None
-
-    def close(self) -> None:
-        super().close()
-        if self._open:
-            self._open.close()
-            self._open = None
-            for path in self._folder.rglob("*"):
-                path.chmod(0o700 if path.is_dir() else 0o600)
-        blank_unused_rows(self._folder)
-
-    def discard(self) -> None:
-        self.close()
-        if self._folder.exists():
-            shutil.rmtree(self._folder)
-
-    @contextmanager
-    def _client(self) -> Iterator[Any]:
-        import chromadb
-
-        if self._open is None:
-            self._folder.mkdir(mode=0o700, exist_ok=True)
-            quiet = chromadb.Settings(anonymized_telemetry=False)
-            self._open = chromadb.PersistentClient(self._folder, quiet)
-        yield self._open
-
-    def _opened(self, client: Any, name: str, **hnsw: int) -> Any:
-        collection = super()._opened(client, name, **hnsw, **_SAVED_EVERY)
-        if not _SAVED_EVERY.items() <= collection.configuration_json["hnsw"].items():
-            collection.modify(configuration={"hnsw": _SAVED_EVERY})
-        return collection
+def _opened(client: Any, name: str) -> Any:
+    saving = {"sync_threshold": _SAVED_EVERY}
+    collection = client.get_or_create_collection(
+        name, configuration={"hnsw": {"space": "cosine", **saving}}, embedding_function=None
+    )
+    if not saving.items() <= collection.configuration_json["hnsw"].items():
+        collection.modify(configuration={"hnsw": saving})
+    return collection
 
 
 class ServedIndex(VectorIndex):
@@ -139,22 +118,6 @@ class ServedIndex(VectorIndex):
                 f"The Chroma server at {self._url.host} (MOSAIC_CHROMA_URL) cannot be used: "
                 f"{type(error).__name__}"
             ) from error
-
-
-def blank_unused_rows(folder: Path) -> None:
-    """Chroma writes a new index's empty rows from uncleared memory, which can hold any text."""
-    for file in (*folder.glob("*/data_level0.bin"), *folder.glob("*/length.bin")):
-        try:
-            used, row_bytes = struct.unpack_from(
-                "<QQ", (file.parent / "header.bin").read_bytes(), 20
-            )
-        except (FileNotFoundError, struct.error):  # cut off by a crash, so it will be rebuilt
-            used = row_bytes = 0
-        with file.open("r+b") as rows:
-            start = rows.seek(used * (4 if file.name == "length.bin" else row_bytes))
-            if (unused := rows.read()).strip(b"\0"):
-                rows.seek(start)
-                rows.write(bytes(len(unused)))
 
 
 @cache

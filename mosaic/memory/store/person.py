@@ -1,10 +1,9 @@
 """One person's share of the store."""
 
-import logging
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection
 from contextlib import AbstractContextManager
+from typing import Any, Literal
 
-import numpy as np
 from sqlalchemy import (
     ColumnElement,
     ColumnExpressionArgument,
@@ -17,14 +16,11 @@ from sqlalchemy import (
 from sqlalchemy.orm import Session
 from tqdm import tqdm
 
-from mosaic.errors import StoreError
 from mosaic.memory.store.database import Database
 from mosaic.memory.store.index import BATCH, VectorIndex
-from mosaic.memory.store.records import DERIVED, Entry, Person, StoredTurn, Thread, Tombstone
+from mosaic.memory.store.records import DERIVED, Entry, Person, StoredTurn, Tombstone
 from mosaic.models.encoders.pretrained import Embedder, Vectors
 from mosaic.state import TIERS, Tier
-
-log = logging.getLogger("mosaic")
 
 Condition = ColumnExpressionArgument[bool]
 
@@ -71,6 +67,10 @@ class PersonStore:
         found = select(Entry.about).where(*self.visible, *current).distinct().order_by(Entry.about)
         return list(filter(None, self.session.scalars(found)))
 
+    def is_known(self) -> bool:
+        """Whether anything was ever stored of them."""
+        return self.person in self.session
+
     def has_memories(self) -> bool:
         return self.session.scalar(select(Entry.id).where(*self.visible).limit(1)) is not None
 
@@ -102,12 +102,16 @@ class PersonStore:
         turn = self.session.get(StoredTurn, turn_id) if turn_id else None
         return turn if turn and turn.person == self.person.id else None
 
-    def tombstoned(self, digests: Iterable[str]) -> set[str]:
+    @property
+    def tombstones(self) -> set[str]:
         mine = select(Tombstone.id).where(Tombstone.person == self.person.id)
-        return set(self.session.scalars(mine)).intersection(digests)
+        return set(self.session.scalars(mine))
+
+    def is_tombstoned(self, *digests: str) -> bool:
+        return any(self.session.get(Tombstone, digest) for digest in digests)
 
     def writing_later(self) -> AbstractContextManager[object]:
-        """For work that waits on an encoder: from a first write, SQLite keeps everyone else out."""
+        """For work that waits on an encoder, and should hold no write open meanwhile."""
         return self.session.no_autoflush
 
     def next_number(self) -> int:
@@ -135,42 +139,39 @@ class PersonStore:
         self.session.commit()
         if not (self._caught_up or self._index_is_sound()):
             self._discard_index()
-        self._index_pending({})
+        self._index_pending()
         self._caught_up = True
 
     def finish_erasing(self) -> None:
-        """Chroma's own delete erases nothing, so the survivors move to a fresh folder."""
+        """Take what was deleted out of the index and off the disk. It can be interrupted."""
         self.session.commit()
-        survivors: dict[str, Vectors] = {}
-        if self._index_is_sound():
-            vectors = {id_: v for tier in TIERS for id_, v in self._index.vectors(tier).items()}
-            unchanged = select(Entry.id).where(Entry.person == self.person.id, Entry.indexed)
-            survivors = {i: vectors[i] for i in self.session.scalars(unchanged) if i in vectors}
         self.drop_checkpoints()
-        self._discard_index()
-        self._database.scrub()
-        self.person.erasing = False
+        indexed = {tier: set(self.session.scalars(self._indexed(Entry.id, tier))) for tier in TIERS}
+        if any(indexed.values()) and self._index_is_sound():
+            for tier in TIERS:
+                self._index.erase(tier, self._index.ids(tier) - indexed[tier])
+            self._index.close()
+        else:
+            self._discard_index()
         self.session.commit()
-        self._index_pending(survivors)
+        self._database.scrub(self.session)
+        self.person.erasing = False
+        self.update_index()
 
     def drop_checkpoints(self) -> None:
         """Those of `mosaic serve`. Its threads go on without them."""
-        threads = self.session.scalars(select(Thread).where(Thread.person == self.person.id)).all()
-        ids = {thread.checkpoint_id for thread in threads} - {""}
-        self.session.commit()  # the checkpointer has a connection of its own
-        if None in ids:
-            saved = self._database.checkpointer.list(None)
-            found = {checkpoint.config["configurable"]["thread_id"] for checkpoint in saved}
-            ids |= {id_ for id_ in found if id_.startswith(f"{self.person.id}:")}
-        for id_ in filter(None, ids):
-            self._database.checkpointer.delete_thread(id_)
-        for thread in threads:
-            thread.checkpoint_id = thread.checkpoint_id or ""
+        self._database.drop_checkpoints(self.session, self.person.id)
+
+    def fault(self) -> Literal["record", "index"] | None:
+        if not self._database.is_whole(self.session):
+            return "record"
+        unused = self.person.embedding_model is None
+        return None if unused or (self._index.is_intact() and self._index_is_sound()) else "index"
 
     def close(self) -> None:
         self._index.close()
 
-    def _index_pending(self, known: Mapping[str, Vectors]) -> None:
+    def _index_pending(self) -> None:
         mine = Entry.person == self.person.id
         pending = self.session.execute(
             select(Entry.tier, Entry.id, Entry.text).where(mine, Entry.indexed.is_(False))
@@ -183,31 +184,22 @@ class PersonStore:
                 ids = list(texts)
                 for start in range(0, len(ids), BATCH):
                     batch = {id_: texts[id_] for id_ in ids[start : start + BATCH]}
-                    self._index_batch(tier, batch, known)
+                    self._index_batch(tier, batch)
                     progress.update(len(batch))
 
-    def _index_batch(self, tier: Tier, texts: dict[str, str], known: Mapping[str, Vectors]) -> None:
-        reusable = {id_: known[id_] for id_ in texts if id_ in known}
-        if new := [id_ for id_ in texts if id_ not in reusable]:
-            reusable |= zip(new, self.embedder([texts[id_] for id_ in new]), strict=True)
-        self._index.add(tier, list(reusable), np.stack(list(reusable.values())))
+    def _index_batch(self, tier: Tier, texts: dict[str, str]) -> None:
+        self._index.add(tier, list(texts), self.embedder(list(texts.values())))
         self.session.execute(update(Entry).where(Entry.id.in_(texts)).values(indexed=True))
         self.session.commit()
+
+    def _indexed(self, what: Any, tier: Tier) -> Select[Any]:
+        return select(what).where(Entry.person == self.person.id, Entry.indexed, Entry.tier == tier)
 
     def _index_is_sound(self) -> bool:
         if self.person.embedding_model != self.embedder.name:
             return False
-        indexed = select(Entry.tier, func.count()).where(
-            Entry.person == self.person.id, Entry.indexed.is_(True)
-        )
-        counts = self.session.execute(indexed.group_by(Entry.tier)).all()
-        try:
-            return all(self._index.count(tier) >= count for tier, count in counts)
-        except StoreError:  # a server that is down has lost nothing
-            raise
-        except Exception:  # whatever is wrong with it, the record can rebuild it
-            log.warning("A search index was damaged, and is being rebuilt.")
-            return False
+        counts = {tier: self.session.scalar(self._indexed(func.count(), tier)) for tier in TIERS}
+        return all(self._index.count(tier) >= count for tier, count in counts.items() if count)
 
     def _discard_index(self) -> None:
         self.session.add(self.person)

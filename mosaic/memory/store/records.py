@@ -96,6 +96,7 @@ class StoredTurn(Row):
     __table_args__ = (
         Index("turns_in_order", "person", "number"),
         Index("turns_of_thread", "person", "thread", "number"),
+        Index("turns_of_message", "person", "message_id"),
     )
 
     id: Mapped[str] = mapped_column(primary_key=True)
@@ -109,7 +110,7 @@ class StoredTurn(Row):
     thread: Mapped[str | None] = mapped_column(default=None)
     parent: Mapped[str | None] = mapped_column(default=None, index=True)
     anchor: Mapped[str | None] = mapped_column(default=None, index=True)
-    """The history that it continues. Turns with one anchor are versions of each other."""
+    """Turns with one anchor are versions of each other."""
     live: Mapped[bool] = mapped_column(default=True)
     reply_id: Mapped[str | None] = mapped_column(default=None)
     record: Mapped[TurnRecord | None] = mapped_column(default=None)
@@ -120,6 +121,14 @@ class StoredTurn(Row):
     """Of the person's clock, in minutes."""
     read_by: Mapped[ReadBy | None] = mapped_column(String, default=None)
     """Who last looked for facts in it."""
+    sources: Mapped[str | None] = mapped_column(default=None)
+    """The marks of the messages that its reply was made from. None, where nobody noted them."""
+    amended: Mapped[bool] = mapped_column(default=False)
+    """Forgetting or an edit has changed it, so a client's copy is out of date."""
+
+    @property
+    def reply(self) -> str:
+        return self.record["reply"] if self.record else ""
 
     @property
     def day(self) -> date:
@@ -244,3 +253,10 @@ class Referral(Row):
     id: Mapped[int] = mapped_column(primary_key=True, init=False)
     day: Mapped[str]
     level: Mapped[str]
+
+
+PERSONAL = [
+    Row.metadata.tables[row.__tablename__]
+    for row in (Person, StoredTurn, StoredPrompt, Entry, Tombstone)
+]
+SHARED = [table for table in Row.metadata.tables.values() if table not in PERSONAL]

@@ -3,18 +3,20 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
+from typing import Any
 
-from sqlalchemy import (
-    select,
-)
-from sqlalchemy.exc import DatabaseError
-from sqlalchemy.exc import TimeoutError as PoolTimeout
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from sqlalchemy import select
+from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from mosaic.errors import StoreError
-from mosaic.memory.store.database import Database, Sqlite, postgres
-from mosaic.memory.store.index import LocalIndex, ServedIndex, VectorIndex
+from mosaic.memory.store.database import Database
+from mosaic.memory.store.folder import SHARED_FILE, DataFolder
+from mosaic.memory.store.index import ServedIndex, VectorIndex
+from mosaic.memory.store.local_index import LocalIndex
 from mosaic.memory.store.person import PersonStore
+from mosaic.memory.store.postgres import postgres
 from mosaic.models.encoders.pretrained import Embedder
 from mosaic.settings import Settings
 
@@ -25,7 +27,6 @@ class Store:
     def __init__(self, settings: Settings, embedder: Embedder) -> None:
         self.embedder = embedder
         self._settings = settings
-        self._file = settings.home / "mosaic.db"
         self.name = f"The data folder {settings.home} (MOSAIC_HOME)"
         if settings.database_url:
             self.name = "The database (MOSAIC_DATABASE_URL)"
@@ -33,10 +34,10 @@ class Store:
     @cached_property
     def database(self) -> Database:
         url = self._settings.database_url
-        return postgres(url.get_secret_value()) if url else Sqlite(self._file)
+        return postgres(url.get_secret_value()) if url else DataFolder(self._settings.home)
 
     def exists(self) -> bool:
-        return bool(self._settings.database_url) or self._file.exists()
+        return bool(self._settings.database_url) or (self._settings.home / SHARED_FILE).exists()
 
     def check(self) -> None:
         with self.session() as session:
@@ -46,12 +47,11 @@ class Store:
 
     def index_of(self, person: str) -> VectorIndex:
         url = self._settings.chroma_url
-        return (
-            ServedIndex(url, person) if url else LocalIndex(self._settings.home / "index" / person)
-        )
+        return ServedIndex(url, person) if url else LocalIndex(self._settings.home, person)
 
     @contextmanager
     def session(self) -> Iterator[Session]:
+        """For the tables that everyone shares."""
         with self._explained(), Session(self.database.engine, expire_on_commit=False) as session:
             yield session
             session.commit()
@@ -73,10 +73,22 @@ class Store:
             session.commit()
 
     @contextmanager
+    def checkpointer(self, person: str) -> Iterator[BaseCheckpointSaver[Any]]:
+        with self._explained(), self.database.checkpointer(person) as saver:
+            yield saver
+
+    def people(self) -> list[str]:
+        with self._explained():
+            return self.database.people()
+
+    @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, DatabaseError, PoolTimeout) as error:
+        except Exception as error:
+            of_a_driver = type(error).__module__.startswith(("sqlite3", "psycopg"))
+            if not (of_a_driver or isinstance(error, OSError | SQLAlchemyError)):
+                raise
             # PostgreSQL's further lines can quote a row.
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise StoreError(f"{self.name} cannot be used: {cause}") from error

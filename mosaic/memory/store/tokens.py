@@ -49,5 +49,17 @@ def revoke(store: Store, token_or_id: str) -> None:
         session.delete(found)
 
 
+def has_any(store: Store, user_id: str) -> bool:
+    with store.session() as session:
+        return session.scalar(select(Token.id).filter_by(user_id=storable(user_id))) is not None
+
+
+def revoke_all(store: Store, user_id: str, but: str | None = None) -> None:
+    with store.session() as session:
+        session.execute(
+            delete(Token).where(Token.user_id == storable(user_id), Token.id != (but or ""))
+        )
+
+
 def _hash(token: str) -> str:
     return hashlib.sha256(storable(token).encode()).hexdigest()  # it is random, so needs no salt

@@ -62,6 +62,6 @@ onClick("#export", async () => {
 });
 onClick("#forget-all", async () => {
   if (!confirm("Erase every conversation and memory, for good?")) return;
-  await call("DELETE", "memory?all=true");
+  await call("DELETE", "memory?all=true&keep_token=true");
   await changed();
 });
