@@ -2,10 +2,8 @@
 
 import logging
 import signal
-import sqlite3
 import subprocess
 import threading
-from contextlib import closing
 from datetime import timedelta
 from unittest.mock import Mock
 
@@ -16,6 +14,7 @@ from langchain_openai import ChatOpenAI
 
 from mosaic import Settings, StoreError
 from mosaic.memory.backend import Backend
+from mosaic.memory.conversation import person_key
 from mosaic.memory.store import tokens
 from mosaic.safety.disclosure import NOTICE
 from mosaic.server import create_app
@@ -174,18 +173,14 @@ def test_the_minds_of_maps_last_with_the_thread(ana):
 
 
 @pytest.mark.parametrize("everything", [True, False])
-@pytest.mark.parametrize("known", [True, False])
-def test_forgetting_takes_the_checkpoints_even_of_an_older_format(
-    ana, url, home, everything, known
-):
+def test_forgetting_takes_the_checkpoints(ana, url, home, everything):
     ana.say(LOSS, model="maps", thread="m")
     Caller(url, "bob").say("I keep bees", model="maps", thread="m")
-    if not known:
-        with closing(sqlite3.connect(home / "mosaic.db")) as raw, raw:
-            raw.execute("UPDATE threads SET checkpoint_id = NULL")
     assert ana.http.delete("memory?all=true" if everything else "turns/1").status_code == 204
     assert files_holding(home, "Zyxwort") == []
-    assert "I keep bees" in str(list(Backend().store.database.checkpointer.list(None)))
+    assert ana.http.get("memory").status_code == (401 if everything else 200)
+    with Backend().store.checkpointer(person_key("bob")) as saver:
+        assert "I keep bees" in str(list(saver.list(None)))
 
 
 def test_forgetting_during_a_turn_takes_its_checkpoint(ana, home, memory, monkeypatch):

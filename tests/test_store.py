@@ -1,50 +1,32 @@
 import json
-import shutil
 import sqlite3
-import stat
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import count, takewhile
 from pathlib import Path
 
-import chromadb
 import pytest
 
-from mosaic import Memory, Settings, StoreError
+from mosaic import Memory, StoreError
 from mosaic.cli.render import reasons
 from mosaic.memory.backend import Backend
+from mosaic.memory.checking import faults
 from mosaic.memory.conversation import person_key
-from mosaic.memory.store import database, tokens
+from mosaic.memory.store import migrations, tokens
+from mosaic.memory.store.folder import DataFolder
 from scripts import kill_test
 from tests.conftest import files_holding, recalled, texts
 
 RELEASED = Path(__file__).with_name("released")  # written by the commit that released each format
+OLD_FORMATS = range(1, migrations.format_version())
 SAID = [("user", "My dog Biscuit died"), ("user", "I started learning the cello")]
 
 
-def test_chroma_holds_a_collection_a_tier_and_no_text(say, home):
-    say("My dog Biscuit died")
-    (folder,) = (home / "index").iterdir()
-    assert files_holding(folder, "Biscuit") == []
-    assert not any(path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO) for path in home.rglob("*"))
-    with closing(chromadb.PersistentClient(folder)) as client:
-        counts = {collection.name: collection.count() for collection in client.list_collections()}
-    assert counts == {"perceptual": 1, "semantic": 1, "episodic": 1}
-
-
-def test_a_new_embedding_model_re_embeds(memory):
-    memory.import_("ana", SAID)
-    larger = Memory(Settings(embedding_model="sentence-transformers/all-mpnet-base-v2"))
-    for reader in (larger, memory):
-        assert reader.search("ana", "losing a pet")[0]["text"] == SAID[0][1]
-
-
-@pytest.mark.parametrize(
-    "damage", [shutil.rmtree, lambda f: (f / "chroma.sqlite3").write_text("x")]
-)
-def test_a_lost_index_is_rebuilt(memory, home, damage):
-    memory.import_("ana", SAID)
-    damage(next((home / "index").iterdir()))
-    assert memory.search("ana", "losing a pet")[0]["text"] == SAID[0][1]
+def restore(home, version):
+    home.mkdir()
+    with closing(sqlite3.connect(home / "mosaic.db")) as raw:
+        raw.executescript((RELEASED / f"format_{version}.sql").read_text())
 
 
 def test_migrations_run_once_and_whole_and_a_newer_store_is_refused(memory, home, monkeypatch):
@@ -53,12 +35,12 @@ def test_migrations_run_once_and_whole_and_a_newer_store_is_refused(memory, home
     def add_column(connection):
         connection.exec_driver_sql("ALTER TABLE people ADD COLUMN nickname TEXT")
 
-    released = database.MIGRATIONS
+    released = migrations.MIGRATIONS
     with monkeypatch.context() as newer:
-        newer.setattr(database, "MIGRATIONS", [*released, add_column, lambda _: 1 / 0])
+        newer.setattr(migrations, "MIGRATIONS", [*released, add_column, lambda _: 1 / 0])
         with pytest.raises(ZeroDivisionError):
             Memory().list("ana")
-        newer.setattr(database, "MIGRATIONS", [*released, add_column])
+        newer.setattr(migrations, "MIGRATIONS", [*released, add_column])
         assert len(texts(Memory())) == len(texts(Memory())) == 2
     with closing(sqlite3.connect(home / "mosaic.db")) as raw:
         assert raw.execute("SELECT version FROM format").fetchall() == [(len(released) + 2,)]
@@ -66,11 +48,13 @@ def test_migrations_run_once_and_whole_and_a_newer_store_is_refused(memory, home
         Memory().list("ana")
 
 
-@pytest.mark.parametrize("version", range(1, database.format_version()))
+@pytest.mark.parametrize("version", OLD_FORMATS)
 def test_a_store_and_an_export_of_an_earlier_format_open_whole(say, memory, home, version):
-    home.mkdir()
-    with closing(sqlite3.connect(home / "mosaic.db")) as raw:
-        raw.executescript((RELEASED / f"format_{version}.sql").read_text())
+    restore(home, version)
+    require_whole(version, say, memory)
+
+
+def require_whole(version, say, memory):
     exported = json.loads((RELEASED / f"format_{version}.json").read_text())
     now = memory.export("ana")
     for table in ("turns", "entries"):
@@ -106,33 +90,6 @@ def test_two_processes_killed_at_random_lose_nothing(home):
     assert report["lost"] == report["unerased"] == report["unsearchable"] == 0
 
 
-@pytest.mark.parametrize("next_use", ["their own", "another's forgetting"])
-def test_the_unused_rows_of_an_index_hold_nothing(memory, home, next_use):
-    memory.import_("ana", SAID)
-    (rows, *_) = (home / "index").rglob("data_level0.bin")
-    with rows.open("r+b") as stray:
-        stray.seek(-100, 2)
-        stray.write(b"Zyxwort")
-    memory.list("ana") if next_use == "their own" else memory.forget_all("bob")
-    assert files_holding(home, "Zyxwort") == []
-    assert memory.search("ana", "losing a pet")[0]["text"] == SAID[0][1]
-
-
-@pytest.mark.parametrize("header", ["whole", "cut off"])
-def test_an_index_that_was_saved_many_times_finds_every_vector(memory, home, header):
-    planted = [f"I planted {number} tulips" for number in range(100, 260)]
-    for start in range(0, len(planted), 20):
-        memory.import_("ana", [("user", text) for text in planted[start : start + 20]])
-    if header == "cut off":
-        for file in (home / "index").rglob("header.bin"):
-            file.write_bytes(b"")
-    backend = Backend()
-    with backend.store.open(person_key("ana")) as store:
-        for entry in store.find():
-            nearest = store.nearest("episodic", backend.embedder([entry.text])[0], 3)
-            assert nearest[entry.id] == pytest.approx(1, abs=0.001)
-
-
 def test_a_memory_is_encoded_for_recall_only_once(say, monkeypatch):
     say("My dog Biscuit died")
     encoder, read = Backend().meaning, []
@@ -142,3 +99,66 @@ def test_a_memory_is_encoded_for_recall_only_once(say, monkeypatch):
     assert "My dog Biscuit died" in recalled(say("I keep thinking about Biscuit"))
     assert "I keep thinking about Biscuit" in read
     assert "My dog Biscuit died" not in read
+
+
+def test_forgetting_succeeds_among_people_who_are_talking(say, memory, home):
+    stop = threading.Event()
+
+    def chat(user):
+        for number in takewhile(lambda _: not stop.is_set(), count()):
+            say(f"I planted {number} tulips", user=user)
+
+    with ThreadPoolExecutor(3) as pool:
+        chats = [pool.submit(chat, user) for user in ("bob", "cy", "dee")]
+        try:
+            for _ in range(5):
+                say("My dog Zyxwort died")
+                memory.forget_all("ana")
+        finally:
+            stop.set()
+    assert [chat.exception() for chat in chats] == [None] * 3
+    assert files_holding(home, "Zyxwort") == []
+
+
+def test_forgetting_touches_nobody_elses_files_and_waits_for_nobody(memory, home):
+    for user in ("ana", "bob"):
+        memory.import_(user, SAID)
+
+    def others():
+        files = (f for f in home.rglob("*") if f.is_file() and person_key("ana") not in str(f))
+        return {file: file.read_bytes() for file in files}
+
+    with Backend().store.open(person_key("bob")):
+        before = others()
+        memory.forget("ana", memory.list("ana")[0]["id"])
+        assert others() == before
+
+
+def test_one_persons_damaged_file_is_an_error_for_them_alone(say, memory, home):
+    for user in ("ana", "bob"):
+        memory.import_(user, SAID)
+    (home / "people" / f"{person_key('ana')}.db").write_bytes(b"x" * 5000)
+    with pytest.raises(StoreError, match="not a database"):
+        memory.list("ana")
+    assert SAID[0][1] in recalled(say("I keep thinking about Biscuit", user="bob"))
+    ((mended, fault),) = faults(Backend().store, repair=True)
+    assert not mended
+    assert person_key("ana") in fault
+
+
+def test_an_interrupted_move_to_a_file_a_person_is_done_again(home, monkeypatch):
+    restore(home, 5)
+    with monkeypatch.context() as broken:
+        broken.setattr(DataFolder, "_move_checkpoints", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            Memory().list("ana")
+    assert texts(Memory()) == ["My dog Biscuit died", "I miss my dog"]
+    assert "mosaic.db" not in files_holding(home, "Biscuit")
+
+
+@pytest.mark.parametrize("version", OLD_FORMATS)
+def test_forgetting_reaches_the_replies_of_an_earlier_format(memory, home, version):
+    restore(home, version)
+    memory.forget("ana", memory.list("ana", tier="episodic")[0]["id"])
+    assert files_holding(home, "Biscuit") == []
+    assert texts(memory) == ["I miss my dog"]

@@ -7,12 +7,16 @@ from contextlib import ExitStack
 
 import openai
 import pytest
+from sqlalchemy import JSON, MetaData, NullPool, create_engine, event, make_url
 
 from mosaic import Memory, Settings, SettingsError, StoreError
+from mosaic.memory.backend import Backend
+from mosaic.memory.conversation import person_key
 from tests import processes
 from tests.conftest import Chat, texts
 from tests.test_safety import CONCERN, CRISIS, is_full_safe_reply
 from tests.test_server import Caller
+from tests.test_store import OLD_FORMATS, require_whole, restore
 
 PEOPLE = 50
 SAID = ["My dog Rex{} died", "I miss my dog", "I started a pottery class"]
@@ -114,3 +118,35 @@ def test_with_a_server_down_the_cause_is_named_and_a_crisis_is_answered(model, m
     monkeypatch.delenv(f"MOSAIC_{name}_URL")
     with pytest.raises(SettingsError, match="both"):
         Settings()
+
+
+@pytest.mark.parametrize("version", OLD_FORMATS)
+def test_a_database_of_an_earlier_format_opens_whole(model, shared, home, monkeypatch, version):
+    restore(home, version)
+    url = make_url(shared["MOSAIC_DATABASE_URL"]).set(drivername="postgresql+psycopg")
+    with create_engine(url, poolclass=NullPool, isolation_level="AUTOCOMMIT").connect() as server:
+        server.exec_driver_sql(f"CREATE DATABASE format{version}")
+    url = url.set(database=f"format{version}")
+    copy_tables(f"sqlite:///{home / 'mosaic.db'}", url)
+    monkeypatch.setenv("MOSAIC_DATABASE_URL", str(url.set(drivername="postgresql")))
+    for user in ("ana", "bob"):
+        Backend().store.index_of(person_key(user)).discard()
+    require_whole(version, Chat(model), Memory())
+
+
+def copy_tables(source, target):
+    tables = MetaData()
+
+    @event.listens_for(tables, "column_reflect")
+    def as_any_database_has_it(_, __, column):
+        column["type"] = column["type"].as_generic()
+        if isinstance(column["type"], JSON):
+            column["type"].none_as_null = True
+
+    old, new = (create_engine(url, poolclass=NullPool) for url in (source, target))
+    with old.connect() as reading, new.begin() as writing:
+        tables.reflect(reading)
+        tables.create_all(writing)
+        for table in tables.sorted_tables:
+            for row in reading.execute(table.select()).mappings():
+                writing.execute(table.insert().values(dict(row)))

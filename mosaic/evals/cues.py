@@ -71,7 +71,6 @@ def _recalled(
         memory.import_(_USER, sorted([*_as_a_chat(history), *cues], key=lambda m: m["time"]))
         memory.consolidate(_USER)
         sources = {m["id"]: m["source_ids"] for m in memory.list(_USER, tier="episodic")}
-        agent.backend.store.database.engine.dispose()  # its log is written back, to be copied
         for pair in pairs:
             home = Path(shutil.copytree(Path(scratch, "all"), Path(scratch, pair.id)))
             agent = Agent(settings.scratch(home), ScriptedChatModel(), clock=lambda: now)
