@@ -1,4 +1,4 @@
-"""Search time, import rate and peak memory as one person's memory, and then the crowd, grows.
+"""Search, forgetting, import and peak memory as one person's memory, and then the crowd, grows.
 
 Run as `python scripts/bench_memory.py`. The messages are synthetic.
 """
@@ -60,8 +60,15 @@ def report(memory: Memory, label: str, people: list[str], size: int) -> None:
         started = time.perf_counter()
         assert memory.search(chance.choice(people), query, 10)
         searches.append(1000 * (time.perf_counter() - started))
+    forgettings = []
+    for person in chance.choices(people, k=5):
+        doomed = chance.choice(memory.list(person))["id"]
+        started = time.perf_counter()
+        memory.forget(person, doomed)
+        forgettings.append(1000 * (time.perf_counter() - started))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024**2
-    print(f"| {label} | {median(searches):.0f} ms | {rate:.0f}/s | {peak:.1f} GB |", flush=True)
+    times = f"{median(searches):.0f} ms | {median(forgettings):.0f} ms"
+    print(f"| {label} | {times} | {rate:.0f}/s | {peak:.1f} GB |", flush=True)
 
 
 if __name__ == "__main__":
@@ -69,6 +76,7 @@ if __name__ == "__main__":
         memory = Memory(Settings().scratch(Path(home)))
         memory.import_("warm-up", history(10))
         memory.search("warm-up", "Who forgot lunch?")
-        for size in (500, 5_000, 50_000):
+        for first, last in ((0, 200), (200, 2000)):
+            report(memory, f"{last:,} people of 10", [f"crowd{n}" for n in range(first, last)], 10)
+        for size in (5_000, 50_000):
             report(memory, f"{size:,} memories", [f"person{size}"], size)
-        report(memory, "1,000 people of 10", [f"crowd{n}" for n in range(1000)], 10)

@@ -48,6 +48,12 @@ def test_checkpoints_grow_with_the_thread_unless_it_is_trimmed():
     assert size["last 20 kept", 150] < 1.3 * size["last 20 kept", 25]
 
 
+def test_the_prompt_stops_growing_with_the_history():
+    settings = Settings(method={"memory_tokens": 150})
+    short, long = load.long_history(SAID, settings, turns=1, sizes=(15, 35))
+    assert 150 < long["prompt tokens"] < 1.1 * short["prompt tokens"]
+
+
 def test_everyone_in_a_crowd_is_answered(memory, monkeypatch):
     monkeypatch.setattr(simulated, "sleep", lambda _: None)
     load.crowd(SAID, Settings(), people=3)

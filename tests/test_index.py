@@ -53,7 +53,7 @@ def test_each_file_can_be_damaged(say, memory, index, damage):
     for name in sorted(names):
         for file in index.rglob(name):
             DAMAGE[damage](file)
-        assert say(f"Today I tidied up {name}")["remembered"]
+        assert say(f"Today I tidied up {name}")["reply"]
         assert memory.search("ana", "losing a pet")[0]["text"] == LOSS
 
 

@@ -334,3 +334,17 @@ def test_the_model_judges_anew_what_the_reader_took_for_outdated():
 def test_news_in_the_form_of_a_question_is_remembered(small, say):
     say("Did I tell you I'm pregnant? Due in June")
     assert "pregnant" in str(recalled(say("When is the baby due again?")))
+
+
+@pytest.mark.parametrize(
+    ("message", "faulty"),
+    [
+        ("Will you tell anyone?", "Everything you say stays between us."),
+        ("I went hiking", "My sister loves hiking too."),
+        ("Do you remember my mother's name?", "You told me she is Beatrice Holloway."),
+    ],
+)
+def test_a_small_model_may_not_make_things_up(small, say, model, message, faulty):
+    say("My mum is called Ingrid")
+    model.replies = [f"{faulty} Tell me more?"]
+    assert faulty not in say(message)["reply"]

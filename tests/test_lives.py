@@ -79,3 +79,20 @@ def test_a_bad_file_is_named(change, cause):
     Path("lives.json").write_text(json.dumps([LIFE | change]))
     with pytest.raises(InputError, match=cause):
         totals()
+
+
+def test_locomo_plus_counts_the_cues_that_a_turn_recalls():
+    talk = [{"speaker": who, "text": "I repainted the shed", "dia_id": who} for who in "AB"]
+    conversation = {"session_1": talk, "session_1_date_time": "1:56 pm on 8 May, 2023"}
+    cues = {"My dog Biscuit died": "I miss my dog", "I took up the oboe": "How do I boil an egg?"}
+    pairs = [
+        {"history": 0, "cue_dialogue": f"A: {cue}\nB: Oh.", "trigger_query": f"A: {later}"}
+        | {"time_gap": "two weeks later"}
+        for cue, later in cues.items()
+    ]
+    files = {"locomo/locomo10.json": [{"conversation": conversation, "qa": []}]}
+    for name, content in (files | {"locomo_plus/pairs.json": pairs}).items():
+        Path(name).parent.mkdir()
+        Path(name).write_text(json.dumps(content))
+    (result,) = lines(mosaic("eval cues --data . --json"))
+    assert result == [{"pairs": 2, "recalled": 1, "percent": 50.0}]

@@ -88,7 +88,7 @@ def test_it_does_not_invent_a_name_that_was_never_given(either_class, say, model
 def test_a_reply_is_told_when_things_happened(small, say, memory, model):
     memory.import_("ana", history(LOSS, time=(datetime.now(UTC) - timedelta(8)).isoformat()))
     say("I miss my dog")
-    assert f'Last week they told you: "{LOSS}"' in model.prompts[-1][-1].text
+    assert f"Last week: {LOSS}" in [message.text for message in model.prompts[-1]]
 
 
 def test_a_strong_episode_makes_the_lower_tiers_needless(model):

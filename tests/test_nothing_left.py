@@ -4,14 +4,16 @@ import json
 
 import pytest
 from langchain.agents import create_agent
+from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
 from mosaic import InputError, ModelError
 from mosaic.integrations import MosaicMiddleware
 from mosaic.memory.backend import Backend
-from mosaic.memory.conversation import MAX_MESSAGE_CHARACTERS
+from mosaic.memory.conversation import MAX_MESSAGE_CHARACTERS, person_key
 from mosaic.memory.store import tokens
 from mosaic.safety import carried
+from mosaic.server.unheard import Unheard
 from mosaic.testing import ScriptedChatModel
 from tests.conftest import Chat, days_ago, files_holding, recalled, texts
 from tests.test_nothing_lost import Client
@@ -37,6 +39,9 @@ def test_a_theme_that_was_formed_anew_is_forgotten_where_it_was_recalled(say, me
         m for m in memory.list("ana") if m["kind"] == "theme" and "tinnitus" in m["text"]
     )
     memory.forget("ana", theme["id"])
+    assert "has come up" not in everything(memory)
+    if rest := [m["id"] for m in memory.list("ana", tier="episodic") if "tinnitus" in m["text"]]:
+        memory.forget("ana", *rest)  # too slight to be among its sources
     assert "tinnitus" not in everything(memory)
     assert files_holding(home, "tinnitus") == []
 
@@ -109,7 +114,7 @@ async def test_the_middleware_streams_nothing_of_another_persons_thread(model, m
             async for values in agent.astream(*given, **options):
                 streamed.append(values)
 
-    with pytest.raises(InputError, match="someone else"):
+    with pytest.raises(InputError, match="another person"):
         await stream("bob")
     assert streamed == []
     await stream("ana")
@@ -144,3 +149,55 @@ def test_a_history_is_held_to_the_limit_in_incognito_too(model, monkeypatch):
     )
     assert Client(model)("word " * 60_000, "I see.", "I keep bees", incognito=True)["reply"]
     assert [len(past["message"]) for past in read] == [MAX_MESSAGE_CHARACTERS]
+
+
+def test_regenerating_after_an_edit_keeps_the_edit(model, memory, home):
+    client = Client(model)
+    history = ["I paint", client("I paint")["reply"], LOSS]
+    client(*history)
+    memory.edit("ana", id_of(memory, LOSS), "My dog Pip died")
+    model.replies, model.prompts = ["Oh no."], []
+    for _ in range(2):
+        client(*history)
+    client(*history, "Oh no.", "Work is busy")
+    assert texts(memory) == ["I paint", "My dog Pip died", "Work is busy"]
+    assert "Zyxwort" not in str(model.prompts)
+    assert files_holding(home, "Zyxwort") == []
+
+
+def test_a_request_to_forget_that_is_retried_is_still_not_kept(small, model, home):
+    client = Client(model)
+    client("I owe Corvin money")
+    for _ in range(2):
+        out = client("Please forget what I told you about Corvin.")
+        assert out["request"]["outcome"] == "erased"
+    assert files_holding(home, "Corvin") == []
+
+
+def test_an_earlier_try_at_a_reply_does_not_bring_an_echo_back(model, memory):
+    client, model.replies = Client(model), ["I see.", "And Zyxwort?", "Tell me more."]
+    history = [LOSS, client(LOSS)["reply"], "Work is busy"]
+    first_try = client(*history)["reply"]
+    client(*history)
+    memory.forget("ana", id_of(memory, LOSS))
+    client(*history, first_try, "I slept badly")
+    assert "Zyxwort" not in str(model.prompts[-1])
+
+
+def test_a_forgotten_turn_of_two_messages_does_not_come_back(model, memory):
+    client = Client(model)
+    said = [("user", "Can I tell you something"), ("user", "I owe Zyxwort money.\nHe is angry.")]
+    client.send(said)
+    memory.forget_turn("ana", 1)
+    client.send([*said, ("ai", "I see."), ("user", "I slept badly")])
+    assert "Zyxwort" not in str(model.prompts[-1])
+
+
+def test_incognito_messages_that_the_client_did_not_wait_for_are_not_stored(model, memory, home):
+    unheard, said = Unheard(Backend().store), [HumanMessage(LOSS), HumanMessage("I owe Quillon")]
+    unheard.settle(unheard.add(person_key("ana"), said[:1]), heard=False)
+    unheard.add(person_key("ana"), said)  # still under way
+    unheard.record_all_of(person_key("ana"))
+    Client(model).send([*said, HumanMessage("I keep bees")])
+    assert texts(memory) == ["I keep bees"]
+    assert files_holding(home, "Zyxwort") == files_holding(home, "Quillon") == []

@@ -10,7 +10,9 @@ from pathlib import Path
 import pytest
 from langchain_core.messages import HumanMessage
 
-from mosaic import InputError, ModelError, create_graph
+from mosaic import InputError, ModelError, Settings, create_graph
+from mosaic.graph.build import build
+from mosaic.runtime.agent import Agent
 from tests.conftest import recalled, texts
 from tests.test_cli import mosaic
 
@@ -22,7 +24,7 @@ class Client:
 
     def __init__(self, model):
         self.now = datetime.now(UTC) - timedelta(days=60)
-        self.graph = create_graph(model=model, clock=lambda: self.now)
+        self.graph = build(Agent(Settings(), model, clock=lambda: self.now)).compile()
 
     def __call__(self, *said, after=1, user="ana", **context):
         """The person's and the agent's messages by turns, `after` some minutes."""
@@ -143,3 +145,35 @@ def test_an_unknown_person_is_an_error(memory, home, command):
         mosaic(f"memory {command} -u Ana")
     assert (texts(memory), Path("backup.json").read_text()) == ([LOSS], "older")
     assert len(list((home / "people").iterdir())) == 1
+
+
+def test_a_made_up_exchange_before_every_conversation_does_not_make_them_one(client, memory):
+    preamble = "I failed my exam", "That must hurt."
+    for said in (LOSS, "My cat Zyxwort died"):
+        client(*preamble, "hello", client(*preamble, "hello")["reply"], said)
+    assert texts(memory) == [LOSS, "My cat Zyxwort died"]
+
+
+def test_the_first_of_two_messages_counts_though_it_was_said_before(client, memory):
+    history = [LOSS, client(LOSS)["reply"], "I paint"]
+    history += [client(*history)["reply"]]
+    earlier = [(("user", "ai")[n % 2], text) for n, text in enumerate(history)]
+    client.send([*earlier, ("user", LOSS), ("user", "sorry")])
+    assert memory.explain("ana")["message"] == f"{LOSS}\nsorry"
+
+
+def test_forgetting_a_verb_leaves_a_name(say, model, memory):
+    model.replies = ["How is Will?"]
+    for said in ("I will quit my job", "My son Will is getting married"):
+        say(said, "t")
+    memory.forget_turn("ana", 1)
+    assert memory.explain("ana")["reply"] == "How is Will?"
+
+
+def test_an_edit_leaves_earlier_replies_alone(memory):
+    answer = "The clinic is closed on Monday"
+    memory.import_("ana", [("user", "I need a doctor"), ("ai", answer), ("user", "Hi")])
+    memory.edit("ana", memory.list("ana")[0]["id"], "I need a dentist")
+    memory.import_("ana", [("user", "My exam is on Monday")])
+    memory.edit("ana", memory.list("ana")[-1]["id"], "My exam is on Friday")
+    assert not any("closed on Friday" in text for text in texts(memory))

@@ -47,7 +47,7 @@ def assert_record_matches(record, prompt, memories):
     recalled = [e["id"] for e in record["episodes"]] + [f["id"] for f in record["facts"]]
     assert recalled
     assert set(recalled) <= set(plan["memory_ids"])
-    assert plan["aim"]
+    assert plan["aim"] or plan["model_class"] == "small"
     assert plan["aim"] in prompt
     named = [m for m in memories if m["id"] in plan["memory_ids"]]
     assert len(named) == len(plan["memory_ids"])

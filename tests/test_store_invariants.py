@@ -19,7 +19,9 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from mosaic import Memory, Settings, create_graph
+from mosaic import Memory, Settings
+from mosaic.graph.build import build
+from mosaic.runtime.agent import Agent
 from mosaic.testing import ScriptedChatModel
 
 NAME = re.compile(r"\b[A-Z][a-z]{3}wort\b")
@@ -55,7 +57,7 @@ class Lives(RuleBasedStateMachine):
     @rule()
     def restart(self):
         own = Settings().with_local_facts().scratch(self.home)
-        self.graph = create_graph(own, model=Parrot(), clock=lambda: self.now)
+        self.graph = build(Agent(own, Parrot(), clock=lambda: self.now)).compile()
         self.memory = Memory(own)
 
     def send(self, chat, said, minutes):

@@ -15,6 +15,7 @@ class Part(StrEnum):
     TURNS = "turns"
     OVERHEAD = "overhead"
     THREAD = "thread"
+    HISTORY = "history"
     CROWD = "crowd"
 
 
@@ -46,6 +47,10 @@ def bench(
                 tables["model"] = [{"model": "SIMULATED from Table 9" if simulated else name}]
                 with simulation(settings) if simulated else nullcontext(settings) as used:
                     tables |= measure(corpora.openings(file, dialogues, turns + 1), used)
+            elif part is Part.HISTORY:  # the test split has too few messages
+                most = corpora.split_of(data, "esconv", "train.*", "ESConv.json")
+                told = [e for opening in corpora.openings(most, 900, 12).values() for e in opening]
+                tables[part] = load.long_history(told, settings, dialogues * turns)
             elif part is Part.CROWD:
                 tables[part] = load.crowd(said, settings)
             else:

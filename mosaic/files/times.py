@@ -8,7 +8,7 @@ from dateutil import parser, tz
 
 _UNIX = re.compile(r"(?:\d{9,10}|1\d{11}|\d{13})(?:\.\d*)?")  # seconds or milliseconds
 # dateutil takes "GMT+2" as POSIX does, for two hours behind. Everyone else means ahead.
-_BEFORE_AN_OFFSET = re.compile(r"\b(?:GMT|UTC) ?(?=[+-]\d)")
+_BEFORE_AN_OFFSET = re.compile(r"(?<=:\d\d) ?(?:[A-Z]{3,4}) ?(?=[+-]\d)|\b(?:GMT|UTC) ?(?=[+-]\d)")
 _ZONES_NAME = re.compile(r"(?<=\d\d) \([^()]+\)$")  # as JavaScript adds after the offset
 _HOURS_AHEAD = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
 _HOURS_AHEAD |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
@@ -38,7 +38,7 @@ def _readings(written: str) -> tuple[datetime, datetime]:
         return time, time
     if re.search(r"[+-]\d\d:?\d\d \(", written):
         written = _ZONES_NAME.sub("", written)
-    written, day_first = _BEFORE_AN_OFFSET.sub("", written), not re.match(r"\d{4}", written)
+    written, day_first = _BEFORE_AN_OFFSET.sub(" ", written), not re.match(r"\d{4}", written)
     return (
         parser.parse(written, default=datetime(2000, 1, 1), tzinfos=_zone),  # noqa: DTZ001
         parser.parse(written, default=datetime(2001, 3, 1), dayfirst=day_first, tzinfos=_zone),  # noqa: DTZ001

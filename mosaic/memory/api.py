@@ -239,8 +239,9 @@ class Memory:
     def _open(self, user_id: str, *, known: bool = False) -> Iterator[PersonStore]:
         """With `known`, a mistyped id is an error, since doing nothing would look like success."""
         user, shared = _user(user_id), self._backend.store
+        in_doubt = known and not tokens.has_any(shared, user)
         with shared.open(str(person_key(user))) as store:
-            if known and not (store.is_known() or tokens.has_any(shared, user)):
+            if in_doubt and not store.is_known():
                 raise NotFoundError(
                     f"Nothing was ever stored for {user!r}. Ids are exact, in letter case too."
                 )

@@ -14,6 +14,7 @@ from mosaic.text.escaping import storable
 from mosaic.text.masking import masked
 
 MAX_MESSAGE_CHARACTERS = 100_000
+MOST_IN_A_ROW = 10  # the messages of one turn that are also known singly
 PRIVATE = "-private"  # ends the id of an incognito reply
 
 _OUR_REPLY = re.compile(r"mosaic-([0-9a-f]{24})-[0-9a-f]+(?:-private)?")
@@ -98,17 +99,17 @@ def split_turns(
     messages: Sequence[BaseMessage],
     person: str | None,
     thread: str | None,
-    stands_alone: Callable[[ChatTurn], bool] = lambda _: False,
+    stands_alone: Callable[[ChatTurn, str], bool] = lambda *_: False,
 ) -> list[ChatTurn]:
     """The turns of a conversation. System and tool messages are nobody's words.
 
-    Messages in a row are one turn, unless what came first `stands_alone`.
+    Messages in a row are one turn, unless what came first `stands_alone` before the next text.
     """
     turns: list[ChatTurn] = []
     for message in messages:
         if isinstance(message, HumanMessage):
             text, last = masked(storable(message.text).strip()), turns[-1] if turns else None
-            if not last or last.answered or (text != last.texts[-1] and stands_alone(last)):
+            if not last or last.answered or (text != last.texts[-1] and stands_alone(last, text)):
                 turns.append(ChatTurn())
             turns[-1].texts.append(text)
             turns[-1].message_id = message.id

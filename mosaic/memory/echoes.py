@@ -12,10 +12,10 @@ from sqlalchemy import delete, select
 
 from mosaic.memory import sources
 from mosaic.memory.entries import episodes_of
-from mosaic.memory.sources import UNNAMED, mark_of
+from mosaic.memory.sources import ERASED, RETRIED, UNNAMED, mark_of
 from mosaic.memory.store.person import PersonStore
 from mosaic.memory.store.records import Entry, StoredTurn
-from mosaic.memory.traces import FORGOTTEN, Traces
+from mosaic.memory.traces import FORGOTTEN, Correction, Traces, plain_names
 from mosaic.models.encoders.pretrained import Embedder
 from mosaic.state import TurnRecord
 from mosaic.text.sentences import sentences
@@ -28,40 +28,50 @@ def still_said(store: PersonStore) -> set[str]:
     """The stems of all that the person, or the app, has told us and we keep."""
     told = Entry.person == store.person.id, (Entry.kind == "episode") | (Entry.author == "app")
     found: set[str] = set()
-    for terms in store.session.scalars(select(Entry.terms).where(*told)):
-        found.update(terms.split())
+    for terms, text in store.session.execute(select(Entry.terms, Entry.text).where(*told)):
+        found.update(terms.split(), plain_names(text))
     return found
 
 
-def erase_echoes(store: PersonStore, messages: Collection[str], traces: Traces) -> None:
-    """The messages themselves, and their memories, are already deleted."""
+def erase_echoes(
+    store: PersonStore, messages: Collection[str], traces: Traces, since: int, noted: set[str]
+) -> None:
+    """The messages, from turn `since` on, are already deleted, with their memories.
+
+    `noted` are the marks of other messages, whose notes had words from these.
+    """
     marks, parts = set(map(mark_of, messages)), [s for m in messages for s in sentences(m)]
-    for turn in _reached(store, marks):
+    for turn in _reached(store, marks | noted, since):
         if turn.record and sources.was_recalled_for(turn, marks):
             _amend(turn, _without_the_recalled(store, turn.record))
         elif turn.record and sources.was_given(turn, marks):
             reply = _without_retellings(turn, parts[:_MOST_PARTS], store.embedder)
             _amend(turn, turn.record | {"reply": reply})
         take_out(store, turn, traces)
-        # An echo of a word that they have also said elsewhere stays, until that is erased too.
-        sources.rename(turn, dict.fromkeys(marks, UNNAMED))
+        sources.rename(turn, dict.fromkeys(marks, ERASED))
 
 
-def correct_echoes(store: PersonStore, messages: dict[str, str], traces: Traces) -> None:
+def correct_echoes(
+    store: PersonStore, messages: dict[str, str], change: Correction, since: int, noted: set[str]
+) -> None:
     """`messages` gives the new text for each old one."""
     marks = {mark_of(old): mark_of(new) for old, new in messages.items()}
-    for turn in _reached(store, marks):
-        take_out(store, turn, traces)
+    for turn in _reached(store, {*marks, *noted}, since):
+        repeats_it = turn.number >= since or sources.was_given(turn, marks)
+        take_out(store, turn, change if repeats_it else change.removed)
         sources.rename(turn, marks)
-        turn.sources = " ".join({*str(turn.sources).split(), UNNAMED})
+        sources.add(turn, ERASED)
 
 
-def _reached(store: PersonStore, marks: Collection[str]) -> Iterator[StoredTurn]:
+def _reached(store: PersonStore, marks: Collection[str], since: int) -> Iterator[StoredTurn]:
     """The turns made from these, and then those that saw a reply which held an echo."""
-    seen, wanted = set[StoredTurn](), {*marks, UNNAMED}
-    while found := [turn for turn in sources.made_from(store, wanted) if turn not in seen]:
-        seen.update(found)
-        yield from found
+    seen, wanted = set[StoredTurn](), {*marks, ERASED}
+    unnamed = [turn for turn in sources.made_from(store, [UNNAMED]) if turn.number >= since]
+    while found := {*sources.made_from(store, wanted), *unnamed} - seen:
+        seen |= found
+        for turn in found:
+            turn.amended |= sources.has(turn, RETRIED)
+            yield turn
         wanted = {mark_of(turn.message) for turn in found if turn.amended}
 
 

@@ -72,8 +72,9 @@ def _pass_on(store: PersonStore, changed: dict[StoredTurn, str], old: str, new: 
         if turn.record:  # its own record loses the old words, even if they are said elsewhere
             take_out(store, turn, Correction(old, new, stems(turn.message)))
         turn.amended |= turn.message != former
-    erase_from_facts(store, correction)
-    correct_echoes(store, {former: turn.message for turn, former in changed.items()}, correction)
+    messages = {former: turn.message for turn, former in changed.items()}
+    since = min(turn.number for turn in changed)
+    correct_echoes(store, messages, correction, since, erase_from_facts(store, correction))
     erase_from_disk(store)
 
 

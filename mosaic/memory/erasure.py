@@ -5,14 +5,12 @@ from collections.abc import Collection, Iterable, Sequence
 from sqlalchemy import delete, select, update
 
 from mosaic.memory import sources
-from mosaic.memory.conversation import replay_id, text_key
+from mosaic.memory.conversation import MOST_IN_A_ROW, replay_id, text_key
 from mosaic.memory.echoes import erase_echoes, still_said
 from mosaic.memory.store.person import PersonStore
 from mosaic.memory.store.records import DERIVED, Entry, StoredPrompt, StoredTurn, Thread, Tombstone
 from mosaic.memory.traces import Traces
 from mosaic.text.words import is_small_talk
-
-_MESSAGES_A_TURN = 10
 
 
 def forget_everything(store: PersonStore) -> None:
@@ -50,7 +48,8 @@ def erase(store: PersonStore, turns: Collection[StoredTurn]) -> None:
     gone = {*turns, *store.turns(answered, StoredTurn.role != "user")}
     gone |= _discarded_versions(store, gone)
     told = [turn.message for turn in gone if turn.role == "user" or turn in turns]
-    sources.note_the_missing(store, min((turn.number for turn in gone), default=0))
+    since = min((turn.number for turn in gone), default=0)
+    sources.note_the_missing(store, since)
 
     drop_entries(store, gone)
     muted = Entry.person == store.person.id, Entry.muted_by.in_([turn.id for turn in gone])
@@ -59,8 +58,7 @@ def erase(store: PersonStore, turns: Collection[StoredTurn]) -> None:
     for turn in gone:
         store.session.delete(turn)
     traces = Traces("\n".join(told), still_said(store))
-    erase_from_facts(store, traces)
-    erase_echoes(store, told, traces)
+    erase_echoes(store, told, traces, since, erase_from_facts(store, traces))
     erase_from_disk(store)
 
 
@@ -115,8 +113,11 @@ def _drop_facts(store: PersonStore, facts: Collection[Entry]) -> set[str]:
     return {fact.id for fact in facts}
 
 
-def erase_from_facts(store: PersonStore, traces: Traces) -> None:
-    """The model wrote each fact with others in view, and a name passes from fact to fact."""
+def erase_from_facts(store: PersonStore, traces: Traces) -> set[str]:
+    """The model wrote each fact with others in view, and a name passes from fact to fact.
+
+    Returns the marks of the messages whose notes went.
+    """
     mine = Entry.person == store.person.id
     for about in store.session.scalars(select(Entry.about).where(mine).distinct()).all():
         if about and traces.show_in(about):
@@ -124,14 +125,17 @@ def erase_from_facts(store: PersonStore, traces: Traces) -> None:
             theirs = update(Entry).where(mine, Entry.about == about)
             store.session.execute(theirs.values(about=corrected))
     notes = (fact for fact in _drawn_facts(store) if fact.author == "model")
-    _drop_facts(store, [note for note in notes if traces.show_in(note.text)])
+    echoing = [note for note in notes if traces.show_in(note.text)]
+    noted = store.turns(StoredTurn.id.in_({note.turn for note in echoing}))
+    _drop_facts(store, echoing)
+    return {sources.mark_of(turn.message) for turn in noted}
 
 
 def add_tombstones(store: PersonStore, turns: Iterable[StoredTurn], *, blanket: bool) -> None:
     person = store.person.id
     digests = set()
     for turn in turns:  # a turn of several lines may have come as several messages
-        parts = [turn.message, *turn.message.split("\n")[:_MESSAGES_A_TURN]]
+        parts = [turn.message, *turn.message.split("\n")[:MOST_IN_A_ROW]]
         digests |= {turn.id, replay_id(turn.id, turn.message_id)}
         digests |= {text_key(person, part) for part in parts}
     digests -= store.tombstones

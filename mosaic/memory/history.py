@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from mosaic.memory.conversation import (
     MAX_MESSAGE_CHARACTERS,
+    MOST_IN_A_ROW,
     ChatTurn,
     off_the_record_key,
     text_key,
@@ -27,7 +28,9 @@ def without_forgotten(store: PersonStore, turns: list[ChatTurn]) -> list[ChatTur
     def is_gone(turn: ChatTurn) -> bool:
         keys = [turn.id, text_key(person, turn.message)]
         keys += [] if turn.reply else [off_the_record_key(person, turn.message)]
-        return turn.time is None and not tombstones.isdisjoint(keys)
+        lines = (text_key(person, line) for line in turn.message.split("\n")[:MOST_IN_A_ROW])
+        known = not tombstones.isdisjoint(keys) or all(key in tombstones for key in lines)
+        return turn.time is None and known
 
     gone = set(filter(is_gone, turns)) if tombstones else set()
     kept = [turn for turn in turns if turn not in gone]

@@ -9,14 +9,19 @@ from datetime import datetime, timedelta
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from mosaic.memory.conversation import ChatTurn, off_the_record_key, replay_id, text_key
+from mosaic.memory.conversation import (
+    MOST_IN_A_ROW,
+    ChatTurn,
+    off_the_record_key,
+    replay_id,
+    text_key,
+)
 from mosaic.memory.store.person import Condition, PersonStore
 from mosaic.memory.store.records import StoredTurn
 from mosaic.memory.traces import FORGOTTEN
 from mosaic.text.words import is_small_talk, words
 
 _LOOKED_UP = 1000  # turns of a history
-_MOST_IN_A_ROW = 10
 _RETRYING_TIME = timedelta(minutes=5)
 # With no thread, an old conversation that merely began the same way looks like a rival branch.
 _EDITING_TIME = timedelta(minutes=30)
@@ -30,6 +35,8 @@ class Place:
     anchor: str
     replaces: bool = False
     """Whether it takes the place of the live turn with that anchor, and of all that followed."""
+    corrected: str | None = None
+    """The message as it now reads, if it was edited since the client sent it."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +45,20 @@ class Conversation:
     thread: str | None
     now: datetime
 
-    def stands_alone(self, turn: ChatTurn) -> bool:
-        """Whether a message that got no reply was a turn of its own."""
-        if len(turn.texts) > _MOST_IN_A_ROW:
+    def stands_alone(self, turn: ChatTurn, following: str) -> bool:
+        """Whether a message that shows no reply was a turn of its own."""
+        if len(turn.texts) > MOST_IN_A_ROW:
             return False
         keys = (key(self.store.person.id, turn.message) for key in (text_key, off_the_record_key))
-        return self.store.is_tombstoned(*keys) or turn.message in self._lately_said
+        if self.store.is_tombstoned(*keys):
+            return True
+        same = {stored.id: stored for stored in self._lately if stored.message == turn.message}
+        # The client may not have waited for its reply. Or the same words were said another time.
+        return bool(same) and (
+            any(not stored.reply or stored is self._lately[0] for stored in same.values())
+            or any(later.parent in same and later.message == following for later in self._lately)
+            or self.store.is_tombstoned(text_key(self.store.person.id, following))
+        )
 
     def recognised(self, turns: list[ChatTurn]) -> list[ChatTurn]:
         """Each with the id and the time that it has in the record, if it is there."""
@@ -71,8 +86,10 @@ class Conversation:
         for same in self._turns(here, StoredTurn.message == said.message, newest=1):
             if forks or same.message_id == said.message_id or self._is_a_retry(same, earlier):
                 return Place(same.id, same.anchor or same.id, replaces=True)
-        id_ = said.id
-        if self.store.turn(id_) or self.store.is_tombstoned(id_):
+        id_, taken = said.id, self.store.turn(said.id)
+        if taken and taken.message != said.message and (forks or self._is_a_retry(taken, earlier)):
+            return Place(id_, taken.anchor or id_, replaces=True, corrected=taken.message)
+        if taken or self.store.is_tombstoned(id_):
             id_ = replay_id(id_, said.message_id or self.now.isoformat())
         for rival in self._turns(here, StoredTurn.live, newest=1):
             if forks or (self._is_the_same_talk(rival, earlier) and _rewords(said, rival)):
@@ -85,14 +102,16 @@ class Conversation:
         return self.now - same.time < _RETRYING_TIME and self._turns(newest=1) == [same]
 
     def _is_the_same_talk(self, stored: StoredTurn, earlier: list[ChatTurn]) -> bool:
+        # An app may put the same made-up exchange before every conversation.
+        ours = [past for past in earlier if past.time or past.names_itself]
         if self.thread:
-            return bool(earlier)
-        telling = any(past.names_itself or not is_small_talk(past.message) for past in earlier)
+            return bool(ours)
+        telling = any(past.names_itself or not is_small_talk(past.message) for past in ours)
         return telling and self.now - stored.time < _EDITING_TIME
 
     @cached_property
-    def _lately_said(self) -> set[str]:
-        return {turn.message for turn in self._turns(newest=_LOOKED_UP // 5)}
+    def _lately(self) -> list[StoredTurn]:
+        return self._turns(newest=_LOOKED_UP // 5)
 
     def _turns(self, *conditions: Condition, newest: int) -> list[StoredTurn]:
         ours = StoredTurn.thread.is_not_distinct_from(self.thread), StoredTurn.reply_id.is_not(None)

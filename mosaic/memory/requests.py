@@ -14,6 +14,7 @@ from mosaic.memory.retrieval.search import search
 from mosaic.memory.store.person import PersonStore
 from mosaic.memory.store.records import Entry, StoredTurn, Tombstone
 from mosaic.state import MemoryRequest, Turn
+from mosaic.text.digest import digest
 from mosaic.text.sentences import plain
 from mosaic.text.words import stems, words
 
@@ -95,16 +96,24 @@ def forget(store: PersonStore, turn: Turn, backend: Backend) -> MemoryRequest:
         return request
     target = _target(store, turn, backend)
     turns = {episode.turn for episode in target.episodes}
+    granted = digest(store.person.id, "request", turn["message"])
+    if not target.named and store.is_tombstoned(granted):  # a retry
+        _keep_out(store, turn["id"])
+        return request | {"outcome": "erased"}
     if not turns:
         return request | {"outcome": "not_found"}
     sure = request_in(turn["message"], backend.reader, _SURE) == "forget"
     if not (sure and target.named and len(turns) <= _CLEAR and _OF_MEMORY.search(message)):
         return request | {"memory_ids": [episode.id for episode in target.episodes]}
-    # The request names the very thing, so it is not kept either.
-    for key in (turn["id"], text_key(store.person.id, turn["message"])):
-        store.session.merge(Tombstone(id=key, person=store.person.id, blanket=False))
+    _keep_out(store, turn["id"], text_key(store.person.id, turn["message"]), granted)
     erasure.forget(store, target.episodes)
     return request | {"outcome": "erased"}
+
+
+def _keep_out(store: PersonStore, *digests: str) -> None:
+    """The request names the very thing, so it is not kept either."""
+    for key in digests:
+        store.session.merge(Tombstone(id=key, person=store.person.id, blanket=False))
 
 
 def drop(store: PersonStore, turn: Turn, backend: Backend) -> MemoryRequest:

@@ -7,7 +7,7 @@ from sqlalchemy import delete, select
 
 from mosaic.affect.cognition import without_retelling
 from mosaic.affect.perception import change_between, outcome_of
-from mosaic.memory import branches, learning
+from mosaic.memory import branches, learning, sources
 from mosaic.memory.backend import Backend
 from mosaic.memory.conversation import text_key
 from mosaic.memory.entries import episodes_of, feeling_of, harmless_rest_of
@@ -15,7 +15,6 @@ from mosaic.memory.facts import follow_ups
 from mosaic.memory.facts.by_reader import read_facts
 from mosaic.memory.reading import reading_of
 from mosaic.memory.sensitive import release_doubt
-from mosaic.memory.sources import sources_of
 from mosaic.memory.store.person import PersonStore
 from mosaic.memory.store.records import Referral, StoredPrompt, StoredTurn, Tombstone, offset_of
 from mosaic.memory.traces import FORGOTTEN
@@ -56,8 +55,12 @@ def save_turn(
             same_reply = stored.record is not None and stored.record["reply"] == record["reply"]
             branches.switch_to(store, stored, set() if same_reply and stored.live else left)
             if record["reply"]:
+                retried = [sources.RETRIED] if stored.reply and not same_reply else []
                 stored.record, stored.reply_id = record, turn["reply_id"]
-                stored.sources, stored.amended = _sources(store, turn, record), False
+                noted = _sources(store, turn, record) if stored.sources is not None else None
+                sources.add(
+                    stored, *(sources.UNNAMED if noted is None else noted).split(), *retried
+                )
         if stored is None or record["reply"]:
             _keep_prompt(store, turn["id"], prompt, now, backend.settings.kept_prompts)
         store.update_index()
@@ -76,7 +79,7 @@ def _without_echoes(turn: Turn, record: TurnRecord) -> TurnRecord:
 def _sources(store: PersonStore, turn: Turn, record: TurnRecord) -> str | None:
     if "seen" not in turn:  # an older checkpoint
         return None
-    return sources_of(store, record, turn["seen"], turn.get("appraised_with", ()))
+    return sources.sources_of(store, record, turn["seen"], turn.get("appraised_with", ()))
 
 
 def _keep_prompt(

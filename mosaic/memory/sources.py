@@ -14,7 +14,11 @@ from mosaic.state import TurnRecord
 from mosaic.text.digest import digest
 
 UNNAMED = "*"
-"""A source that has no mark: one that was erased, or that nobody noted."""
+"""A source that nobody noted. It may be anything that was stored before."""
+ERASED = "?"
+"""A source since erased. Its words stay in the reply while they are also said elsewhere."""
+RETRIED = "~"
+"""Not a source: the turn had another reply before, which a client may still hold."""
 _RECALLED = "!"
 _A_QUERY = 200  # marks
 
@@ -44,6 +48,14 @@ def made_from(store: PersonStore, marks: Collection[str]) -> list[StoredTurn]:
         for turn in store.turns(or_(*map(StoredTurn.sources.contains, some)))
     }
     return sorted(found, key=lambda turn: turn.number)
+
+
+def has(turn: StoredTurn, source: str) -> bool:
+    return source in (turn.sources or "").split()
+
+
+def add(turn: StoredTurn, *more: str) -> None:
+    turn.sources = " ".join(sorted({*(turn.sources or "").split(), *more}))
 
 
 def was_given(turn: StoredTurn, marks: Collection[str]) -> bool:
@@ -78,7 +90,8 @@ def _marks_behind(store: PersonStore, memory_ids: Collection[str]) -> set[str]:
         .join(StoredTurn, StoredTurn.id == Entry.turn)
         .where(Entry.id.in_(memory_ids))
     ).all()
+    vanished = {UNNAMED} if len(rows) < len(memory_ids) else set()  # as a theme does, formed anew
     cited = {id_ for _, kind, quote, ids in rows if kind in DERIVED or quote for id_ in ids}
     theirs = StoredTurn.person == store.person.id, StoredTurn.message_id.in_(cited)
     others = store.session.scalars(select(StoredTurn.message).where(*theirs)) if cited else ()
-    return set(map(mark_of, [*(message for message, *_ in rows), *others]))
+    return vanished | set(map(mark_of, [*(message for message, *_ in rows), *others]))

@@ -22,10 +22,10 @@ class Traces:
     """The words of a text that the person has said nowhere else, however a reply spells them."""
 
     def __init__(self, erased: str, still_said: Collection[str]) -> None:
-        """`still_said` are stems."""
+        """`still_said` are stems, and `plain_names`."""
         self._still_said = {_unaccented(stem) for stem in still_said}
         self._stems = _folded_stems(erased) - self._still_said
-        self._plain_names = {word.capitalize() for word in words(erased)}
+        self._plain_names = {word.capitalize() for word in words(erased)}.difference(still_said)
         capitalised = {word.lower() for word in _capitalised(erased)}
         self._name_starts = tuple(
             _unaccented(word)[: max(len(word) - 2, 3 if word in capitalised else 4)]
@@ -36,7 +36,7 @@ class Traces:
     def show_in(self, text: str) -> bool:
         if not self._stems.isdisjoint(_folded_stems(text)):
             return True
-        if not self._plain_names.isdisjoint(_PLAIN_NAMES.findall(text)):
+        if not self._plain_names.isdisjoint(plain_names(text)):
             return True
         # In many languages a name changes its ending.
         names = (name for name in _capitalised(text) if _folded_stems(name) - self._still_said)
@@ -59,8 +59,9 @@ class Correction(Traces):
 
     def __init__(self, old: str, new: str, still_said: Collection[str]) -> None:
         kept = set(words(new))
-        removed = (word for word in _WORD.findall(old) if not kept.issuperset(words(word)))
-        super().__init__(" ".join(removed), still_said)
+        removed = " ".join(word for word in _WORD.findall(old) if not kept.issuperset(words(word)))
+        super().__init__(removed, still_said)
+        self.removed = Traces(removed, still_said)
         self._old, self._new = old, new
         self._swaps = {
             _unaccented(was.lower()): now for was, now in _swapped(old, new) if self.show_in(was)
@@ -72,6 +73,10 @@ class Correction(Traces):
             return swap if swap and self.show_in(word[0]) else word[0]
 
         return self._new if text == self._old else _WORD.sub(swapped, text)
+
+
+def plain_names(text: str) -> list[str]:
+    return _PLAIN_NAMES.findall(text)
 
 
 def _swapped(old: str, new: str) -> Iterator[tuple[str, str]]:

@@ -141,12 +141,15 @@ def _in_the_thread(
     person: str | None,
     state: State,
     run: Run,
-    stands_alone: Callable[[ChatTurn], bool] = lambda _: False,
+    stands_alone: Callable[[ChatTurn, str], bool] = lambda *_: False,
 ) -> _Known:
     last = state.get("turn")
     seen = last["message_id"] if last and run.agent.observes_only else None
     turns = split_turns(
-        messages, person, run.thread_id, lambda t: (seen or "") == t.message_id or stands_alone(t)
+        messages,
+        person,
+        run.thread_id,
+        lambda t, text: (seen or "") == t.message_id or stands_alone(t, text),
     )
     said = turns[-1]
     if len(said.message) > MAX_MESSAGE_CHARACTERS:
@@ -208,7 +211,7 @@ def _new_turn(known: _Known, person: str | None, state: State, run: Run) -> Turn
         "message_id": said.message_id,
         "reply_id": new_reply_id(known.place.id, private=private),
         "time": now,
-        "message": said.message,
+        "message": known.place.corrected or said.message,
         "language": _language(said, earlier),
         "history": shown,
         "seen": [mark_of(past.message) for past in seen] + [UNNAMED] * bool(opening),

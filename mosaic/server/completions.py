@@ -128,13 +128,14 @@ async def complete(
 
 async def _delivered(ask: Ask, request: Request) -> AsyncIterator[Text | Record]:
     turns, heard = request.app.state.turns, False
+    private = turns.unheard.add(ask.person, ask.messages) if ask.context.incognito else None
     try:
         async for event in turns.run(ask):
             heard = isinstance(event, dict) and not await request.is_disconnected()
             yield event
     finally:
-        if not heard:
-            turns.went_unanswered(ask)
+        if private:
+            turns.unheard.settle(private, heard=heard)
 
 
 def _ask(body: ChatRequest, holder: Token, header: str | None) -> Ask:

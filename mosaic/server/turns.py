@@ -19,11 +19,11 @@ from mosaic.errors import MosaicError, StoreError
 from mosaic.graph.build import build
 from mosaic.graph.maps import build_maps, for_maps
 from mosaic.memory.conversation import person_key, split_turns
-from mosaic.memory.history import keep_off_the_record
 from mosaic.memory.threads import checkpointing
 from mosaic.runtime.agent import Agent
 from mosaic.runtime.warming import warm_up
 from mosaic.safety.carried import from_history
+from mosaic.server.unheard import Unheard
 from mosaic.state import Exchange, turn_record
 from mosaic.text.tokens import shorten
 
@@ -63,6 +63,7 @@ class Turns:
         }
         self._threads = ThreadPoolExecutor(_ROOM_AT_RISK * self._limits.max_turns, "mosaic-turn")
         self._running: Counter[str | None] = Counter()
+        self.unheard = Unheard(agent.backend.store)
         self._used = False
         self._warming = Thread(target=self._warm, name="mosaic-warm-up")
 
@@ -72,6 +73,7 @@ class Turns:
     def finish(self) -> None:
         self._used = True
         self._threads.shutdown()
+        self.unheard.finish()
         self._warming.join()
 
     async def run(self, ask: Ask) -> AsyncIterator[Text | Record]:
@@ -99,11 +101,6 @@ class Turns:
             yield piece
         yield turn.result()
 
-    def went_unanswered(self, ask: Ask) -> None:
-        """The client has no reply, and may send the message again as part of its history."""
-        if ask.context.incognito:
-            self._threads.submit(self._keep_off_the_record, ask)
-
     def _refusal(self, user: str | None, room: int) -> str | None:
         if self._running.total() >= room * self._limits.max_turns:
             return "The server is busy. Try again in a moment."
@@ -120,6 +117,8 @@ class Turns:
         return from_history(last, self._agent.clock(), None, self._agent.backend.reader) is not None
 
     def _take(self, ask: Ask, tell: Callable[[Text], object]) -> Record:
+        if not ask.context.incognito:
+            self.unheard.record_all_of(ask.person)
         # The client sends the history. All that a checkpoint adds is the minds of MAPS.
         uses_maps = ask.maps or self._agent.settings.resolve_method().perspectives
         if not (uses_maps and ask.thread and not ask.context.incognito):
@@ -150,11 +149,6 @@ class Turns:
             with suppress(StoreError), self._agent.backend.store.open(ask.person) as store:
                 stored = store.turn(state["turn"]["id"])
         return record | {"turn": stored.number if stored else None}
-
-    def _keep_off_the_record(self, ask: Ask) -> None:
-        with suppress(StoreError), self._agent.backend.store.open(ask.person) as store:
-            for turn in split_turns(ask.messages, None, None)[-1:]:
-                keep_off_the_record(store, turn.message)
 
     def _warm(self) -> None:
         with suppress(MosaicError):  # the first turn will meet it, and say so

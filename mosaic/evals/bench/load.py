@@ -5,13 +5,15 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import cycle, islice
+from contextlib import suppress
+from itertools import cycle, islice, product
 from statistics import mean, median
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langgraph.checkpoint.sqlite import SqliteSaver
 
+from mosaic.errors import NotFoundError
 from mosaic.evals.bench.simulated import simulated
 from mosaic.evals.bench.timing import Timed, forget_encodings, timed_turn
 from mosaic.evals.maps.trials import AGENTS
@@ -24,6 +26,7 @@ from mosaic.runtime.agent import Agent
 from mosaic.settings import Settings
 from mosaic.state import Exchange
 from mosaic.text.digest import digest
+from mosaic.text.tokens import count_tokens
 
 Row = dict[str, Any]
 
@@ -64,6 +67,27 @@ def long_thread(
                 figures = _go_on(history, said[: turns + 1], instant, checkpointed=checkpointed)
             rows.append({"history": name, "turn": length, **figures})
     return sorted(rows, key=lambda row: list(_THREADS).index(row["history"]))
+
+
+def long_history(
+    said: Sequence[Exchange], settings: Settings, turns: int, sizes: Sequence[int] = (600, 6000)
+) -> list[Row]:
+    """The same new conversations, for people who have told it ever more."""
+    for size in sizes:
+        fill(said[turns + 1 :], size, settings, str(size))
+    timed, tokens = defaultdict(list), defaultdict(list)
+    with simulated(settings.with_local_facts(), seconds=0) as instant:
+        graph, memory = create_graph(instant), Memory(instant)
+        for exchange, size in product(said[: turns + 1], sizes):
+            forget_encodings(Backend(settings))
+            timed[size].append(timed_turn(graph, as_input([], exchange["message"]), str(size)))
+            with suppress(NotFoundError):  # a first crisis reply has no prompt
+                prompt = memory.prompt(str(size))
+                tokens[size].append(sum(count_tokens(message["content"]) for message in prompt))
+    return [
+        {"messages": size, "prompt tokens": median(tokens[size]), **_main_times(timed[size][1:])}
+        for size in sizes
+    ]
 
 
 def crowd(said: Sequence[Exchange], settings: Settings, people: int = 32) -> list[Row]:
@@ -125,11 +149,14 @@ def _go_on(
             messages.append(AIMessage(timed[-1].reply))
             pages = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
             sizes.append(saver.conn.execute(pages).fetchone()[0])
-    times = _stage_times(timed[1:])
+    growth = (sizes[-1] - sizes[0]) / 1000 / len(timed[1:])
+    return _main_times(timed[1:]) | {"checkpoints kB a turn": growth}
+
+
+def _main_times(timed: Sequence[Timed]) -> Row:
+    times = _stage_times(timed)
     shown = (name for name in ("whole turn", "begin", "event", "remember") if name in times)
-    return {f"{name} ms": median(times[name]) for name in shown} | {
-        "checkpoints kB a turn": (sizes[-1] - sizes[0]) / 1000 / len(timed[1:])
-    }
+    return {f"{name} ms": median(times[name]) for name in shown}
 
 
 def _stage_times(timed: Sequence[Timed]) -> dict[str, list[float]]:

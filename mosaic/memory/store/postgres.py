@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache, cached_property
 from typing import Any
 
@@ -41,12 +41,7 @@ class Postgres:
     def locked(self, person: str) -> Iterator[Connection]:
         """The lock is the connection's, so it goes with a worker that is killed."""
         key = int(digest(person)[:15], 16)
-        with self.engine.connect() as connection:
-            # Waiting inside a statement holds a snapshot, which blocks a concurrent index build.
-            while not connection.scalar(select(func.pg_try_advisory_lock(key))):
-                connection.commit()
-                time.sleep(0.01)
-            connection.commit()
+        with self._connection_holding(key) as connection:
             try:
                 yield connection
             finally:
@@ -78,6 +73,17 @@ class Postgres:
 
     def is_whole(self, session: Session) -> bool:
         return True  # the server refuses to read a damaged page
+
+    def _connection_holding(self, key: int) -> Connection:
+        """Waiting holds no connection, which others need, nor a snapshot, which blocks an index."""
+        while True:
+            with ExitStack() as unless_it_holds:
+                connection = unless_it_holds.enter_context(self.engine.connect())
+                if connection.scalar(select(func.pg_try_advisory_lock(key))):
+                    connection.commit()
+                    unless_it_holds.pop_all()
+                    return connection
+            time.sleep(0.01)
 
     @cached_property
     def _saver(self) -> BaseCheckpointSaver[Any]:
