@@ -163,11 +163,11 @@ def test_the_first_of_two_messages_counts_though_it_was_said_before(client, memo
 
 
 def test_forgetting_a_verb_leaves_a_name(say, model, memory):
-    model.replies = ["How is Will?"]
-    for said in ("I will quit my job", "My son Will is getting married"):
+    model.replies = ["I see.", "Does Will have a date for the wedding?"]
+    for said in ("I will descale the kettle", "My son Will is getting married"):
         say(said, "t")
     memory.forget_turn("ana", 1)
-    assert memory.explain("ana")["reply"] == "How is Will?"
+    assert memory.explain("ana")["reply"] == model.replies[0]
 
 
 def test_an_edit_leaves_earlier_replies_alone(memory):

@@ -38,8 +38,9 @@ def by_risk_and_memory(
     if is_first_crisis(state["risk"], turn["carried_risk"]):
         return "no recall"
     asks = state["cognition"].get("request") in ("forget", "drop") or turn["asked_to_confirm"]
+    remembered = turn["has_memories"] or (turn.get("erasures") and not turn["private"])
     # At risk, a yes must be free to answer the question about their safety.
-    if asks and turn["has_memories"] and state["risk"]["level"] == "none":
+    if asks and remembered and state["risk"]["level"] == "none":
         return "request"
     if turn["has_memories"] or turn["has_seeds"]:
         return "recall"

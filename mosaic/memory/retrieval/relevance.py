@@ -66,8 +66,11 @@ def closeness_of(store: PersonStore, query: Query, backend: Backend) -> dict[Ent
     note_vectors(entries, backend)
     their_links = unpacked(entry.link for entry in entries)
     their_meanings = unpacked(entry.meaning for entry in entries)
-    alike = cosines(their_links, RELEVANCE.link * links + to_link)
-    alike += cosines(their_meanings, RELEVANCE.meaning * meanings + to_meaning)
+    plain = RELEVANCE.link * cosines(their_links, links)
+    plain += RELEVANCE.meaning * cosines(their_meanings, meanings)
+    # The learnt turn makes little of a vague message, which may just go on with a story.
+    turned = cosines(their_links, to_link) + cosines(their_meanings, to_meaning)
+    alike = plain + turned.clip(min=-RELEVANCE.most_turned_away)
     # The meaning encoder knows only English, and the reader stands in for it.
     foreign = np.logical_or.outer(*map(_foreign, ([entry.text for entry in entries], texts)))
     alike[foreign] = RELEVANCE.link_alone * cosines(their_links, links)[foreign]

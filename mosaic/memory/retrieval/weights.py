@@ -31,6 +31,8 @@ class RelevanceWeights:
 
     link: float = 0.38
     meaning: float = 0.5
+    most_turned_away: float = 0.1
+    """The most that the learnt turn of a message takes from those two."""
     link_alone: float = 0.78
     shared_words: float = 0.17
     importance: float = 0.05
