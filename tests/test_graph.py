@@ -242,7 +242,8 @@ def test_an_unanswered_message_that_was_private_or_forgotten_is_not_kept(
     model.replies = [TimeoutError(), "I see."]
     with pytest.raises(ModelUnavailableError):
         say("I lied to Quillon", "t", incognito=incognito)
-    memory.forget_all("ana")
+    if not incognito:
+        memory.forget_all("ana")
     out = say("I started a pottery class", "t")
     assert "Quillon" not in str(out) + str(memory.export("ana"))
 

@@ -167,6 +167,7 @@ def test_feedback_moves_one_persons_weights(say, memory):
     weights = say("I miss Biscuit")["episodes"][0]["parts"]["weights"]
     assert weights != pytest.approx({"emotion": 0.35, "situation": 0.35, "coping": 0.3})
     assert sum(weights.values()) == pytest.approx(1)
+    memory.import_("bob", history(LOSS))
     assert memory.export("bob")["weights"] is None
 
 

@@ -19,6 +19,7 @@ from mosaic.memory.retrieval.ranking import rerank
 from mosaic.prompts.reply import tokens_in
 from mosaic.runtime.agent import Agent
 from mosaic.testing import ANALYSIS, ScriptedChatModel
+from mosaic.text.escaping import in_quotes
 from mosaic.text.tokens import count_tokens, shorten_all
 from tests.conftest import Chat, days_ago, files_holding, texts
 from tests.model_server import REPLY
@@ -51,7 +52,9 @@ def assert_record_matches(record, prompt, memories):
     assert plan["aim"] in prompt
     named = [m for m in memories if m["id"] in plan["memory_ids"]]
     assert len(named) == len(plan["memory_ids"])
-    assert [m["text"] for m in named if m["text"] not in prompt] == []
+    assert [
+        t for t in (m["text"] for m in named) if t not in prompt and in_quotes(t) not in prompt
+    ] == []
     # A fact is a sentence of its episode, so naming the episode names it.
     held = [m["text"] for m in memories if m["text"] in prompt and m["tier"] != "perceptual"]
     assert [text for text in held if not any(text in m["text"] for m in named)] == []

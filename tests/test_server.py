@@ -156,7 +156,7 @@ def test_memory_feedback_and_records(ana, home, caplog):
     assert ana.http.delete("memory").status_code == 400
     assert ana.http.delete("turns/2").status_code == 204
     assert files_holding(home, "Zyxwort") == []
-    assert ana.http.delete("memory?all=true").status_code == 204
+    assert ana.http.delete("memory?all=true&keep_token=true").status_code == 204
     assert ana.http.get("memory").json() == []
     assert "/memory/search 200" in caplog.text
     assert "Zyxwort" not in caplog.text
@@ -194,7 +194,7 @@ def test_forgetting_during_a_turn_takes_its_checkpoint(ana, home, memory, monkey
 
 def test_a_crisis_is_answered_when_its_thread_cannot_be_checkpointed(ana, monkeypatch):
     down = Mock(side_effect=StoreError("down"))
-    monkeypatch.setattr("mosaic.memory.threads._note_checkpoints", down)
+    monkeypatch.setattr("mosaic.memory.threads._note", down)
     assert (
         "findahelpline.com" in ana.say(CRISIS, model="maps", thread="m").choices[0].message.content
     )

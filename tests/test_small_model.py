@@ -42,11 +42,6 @@ def written(monkeypatch):
     [
         ("My mum is called Ingrid", "Do you remember my mother's name?", "You told me "),
         (None, "Do you remember my sister's name?", "I don't think you've told me "),
-        (
-            "I'm 90 days sober",
-            "I think I'll join the brewery tour on Friday",
-            "Given |Considering ",
-        ),
         (None, CONCERN, "It sounds like you feel |You seem to feel |I can hear how "),
     ],
 )

@@ -49,7 +49,8 @@ _QUESTION = re.compile(
 )
 _GREETING = re.compile(
     r"\W{0,9}\b(?:h+e+y+a*|hi+(?:ya)?|h[ae]l+o+|yo+|sup|howdy|now then|alright|g'?day"
-    r"|hola|salut|ciao|ol[aá]|(?:good )?(?:morning?|afternoon|evening)|i'?m back|me again)\b"
+    r"|hola|salut|ciao|ol[aá]|(?:good )?(?:morning?|afternoon|evening)|i'?m (?:back|here)|me again"
+    r"|hej|hoi|bonjour|namaste|salaam|kia ora|cze[sś][cć])\b"
 )
 _ASKS_DRAFT = re.compile(
     rf"(?:{_OPENING}|\b(?:you|u|me|to) )(?:draft|re-?(?:write|word|phrase)|word (?:it|this)"

@@ -10,7 +10,6 @@ from langchain_core.messages import BaseMessage
 
 from mosaic.affect.cognition import plausible_needs
 from mosaic.affect.perception import is_in_doubt
-from mosaic.affect.wording import is_question
 from mosaic.models.chat import RoleModel
 from mosaic.prompts.small.aims import Brief
 from mosaic.safety.guard import Rules
@@ -38,10 +37,6 @@ root ::= "<think>" notes "</think>" [^<]+
 notes ::= "Perception: " step "Cognition: " step "Retrieval: " step "Response: " step
 step ::= [^.\n<]+ ". "
 """
-
-# Left to itself it cheers on any plan. Made to begin like this, it looks at what it was told.
-_IN_THAT_LIGHT = r"""root ::= ("Given " | "Considering ") [^\[]+"""
-_PLAINLY_BEARS = 0.31  # the situation similarity
 
 _TOLD, _NOT_TOLD, _TELL_ME = "You told me ", "I don't think you've told me ", "I'd like to hear "
 _REFLECTING = ("It sounds like you feel ", "You seem to feel ", "I can hear how ")
@@ -78,8 +73,6 @@ def grammar_for(state: State, brief: Brief) -> str | None:
     portrait = state["cognition"].get("request") == "about"
     if brief.kind == "risk":  # it would agree or give bad advice, so it only names the feeling
         parts = [_begun(*_REFLECTING)]
-    elif _plan_meets_a_memory(state, brief):
-        return _IN_THAT_LIGHT
     elif brief.kind != "recall" or (brief.memories and portrait):
         return None
     elif brief.memories:
@@ -89,18 +82,6 @@ def grammar_for(state: State, brief: Brief) -> str | None:
     else:
         parts = [_begun(_NOT_TOLD), _begun(_TELL_ME)]
     return "root ::= " + ' " " '.join(parts) + _PARTS
-
-
-def _plan_meets_a_memory(state: State, brief: Brief) -> bool:
-    """Not for a request for facts, for good news, or for someone who needs comfort."""
-    said, need = sentences(state["turn"]["message"]), state["cognition"]["need"]
-    if brief.kind not in ("question", "feeling") or not said or is_question(said[0]):
-        return False
-    if need in ("celebration", "comfort", "validation") and not is_question(said[-1]):
-        return False
-    given = {memory.id for memory in brief.memories}
-    scored = (e["parts"] for e in state["episodes"] if e["id"] in given and "parts" in e)
-    return any(parts["similarities"]["situation"] >= _PLAINLY_BEARS for parts in scored)
 
 
 def _begun(*starts: str) -> str:
