@@ -32,12 +32,16 @@ def recall(
 @app.command()
 def cues(
     data: Annotated[Path, typer.Option(help="A folder that holds locomo/ and locomo_plus/.")],
+    appraised: Annotated[
+        bool, typer.Option("--appraised", help="With the chat model's appraisal, and its cues.")
+    ] = False,
+    workers: Annotated[int, typer.Option(min=1, help="How many pairs at once.")] = 1,
     as_json: AsJson = False,
 ) -> None:
     """Whether a turn recalls an old cue that its message only implies (LoCoMo-Plus)."""
     from mosaic.evals.cues import evaluate
 
-    _tabulate([evaluate(data, load_settings())], as_json)
+    _tabulate([evaluate(data, load_settings(), appraised=appraised, workers=workers)], as_json)
 
 
 @app.command()

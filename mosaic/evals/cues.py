@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -15,8 +16,9 @@ from mosaic.evals import haystacks
 from mosaic.files import json_items, reading
 from mosaic.graph.build import build
 from mosaic.memory.api import Memory
+from mosaic.models.chat import GivenModels
 from mosaic.runtime.agent import Agent
-from mosaic.settings import Settings
+from mosaic.settings import ROLES, Settings
 from mosaic.testing import ScriptedChatModel
 
 _USER = "person"
@@ -40,8 +42,8 @@ class Result:
     percent: float
 
 
-def evaluate(data: Path, settings: Settings) -> Result:
-    """The chat model is a scripted small one, so recall has no cues from cognition."""
+def evaluate(data: Path, settings: Settings, *, appraised: bool, workers: int) -> Result:
+    """Unless the chat model has `appraised` the message, nothing tells recall what to look for."""
     histories, file = haystacks.locomo(data / "locomo"), data / "locomo_plus" / "pairs.json"
     pairs: dict[int, list[Pair]] = {}
     with reading(file):
@@ -50,14 +52,21 @@ def evaluate(data: Path, settings: Settings) -> Result:
             pair = Pair(f"cue{number}", cue, message, _gap(item["time_gap"]))
             pairs.setdefault(item["history"], []).append(pair)
         trials = [(histories[number].messages, own) for number, own in pairs.items()]
-    small = settings.with_local_facts().model_copy(update={"model_class": "small"})
-    hits = (hit for history, own in trials for hit in _recalled(history, own, small))
+    settings = settings.with_local_facts()
+    if not appraised:
+        settings = settings.model_copy(update={"model_class": "small"})
+    scripted = {role: ScriptedChatModel() for role in ROLES if not appraised or role != "cognition"}
+    hits = (hit for trial in trials for hit in _recalled(*trial, settings, scripted, workers))
     found = [*tqdm(hits, total=sum(map(len, pairs.values())), leave=False, disable=None)]
     return Result(len(found), sum(found), round(100 * sum(found) / max(len(found), 1), 1))
 
 
 def _recalled(
-    history: list[dict[str, Any]], pairs: list[Pair], settings: Settings
+    history: list[dict[str, Any]],
+    pairs: list[Pair],
+    settings: Settings,
+    model: GivenModels,
+    workers: int,
 ) -> Iterator[bool]:
     """Every cue is read once in its place, and each trial forgets all but its own."""
     now = datetime.fromisoformat(history[-1]["time"]) + _AFTER_THE_HISTORY
@@ -66,21 +75,24 @@ def _recalled(
         for pair in pairs
     ]
     with TemporaryDirectory() as scratch:
-        agent = Agent(settings.scratch(Path(scratch, "all")), ScriptedChatModel())
+        agent = Agent(settings.scratch(Path(scratch, "all")), model)
         memory = Memory.over(agent.backend)
         memory.import_(_USER, sorted([*_as_a_chat(history), *cues], key=lambda m: m["time"]))
         memory.consolidate(_USER)
         sources = {m["id"]: m["source_ids"] for m in memory.list(_USER, tier="episodic")}
-        for pair in pairs:
+
+        def is_recalled(pair: Pair) -> bool:
             home = Path(shutil.copytree(Path(scratch, "all"), Path(scratch, pair.id)))
-            agent = Agent(settings.scratch(home), ScriptedChatModel(), clock=lambda: now)
+            agent = Agent(settings.scratch(home), model, clock=lambda: now)
             others = {other.id for other in pairs if other is not pair}
             if rivals := [id_ for id_, told in sources.items() if others.issuperset(told)]:
                 Memory.over(agent.backend).forget(_USER, *rivals)
             graph: Any = build(agent).compile()
             out = graph.invoke({"messages": [("user", pair.message)]}, context={"user_id": _USER})
-            yield any(pair.id in sources.get(episode["id"], ()) for episode in out["episodes"])
-            shutil.rmtree(home)
+            return any(pair.id in sources.get(episode["id"], ()) for episode in out["episodes"])
+
+        with ThreadPoolExecutor(workers) as pool:
+            yield from pool.map(is_recalled, pairs)
 
 
 def _as_a_chat(history: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
