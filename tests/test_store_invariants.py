@@ -139,7 +139,7 @@ class Lives(RuleBasedStateMachine):
 @pytest.mark.usefixtures("either_class")
 def test_nothing_is_lost_and_nothing_forgotten_is_left():
     few = settings(
-        max_examples=int(__import__("os").environ.get("EX", 4)),
+        max_examples=4,
         stateful_step_count=20,
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
