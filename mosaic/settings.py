@@ -70,6 +70,11 @@ class Endpoint(Section):
     """The server for this role."""
     api_key: SecretStr | None = None
     """The key for this role. A role with its own server never gets the top-level key."""
+    extra_body: dict[str, Any] | None = None
+    """The request fields for this role. One with its own server never gets the top-level ones."""
+
+    def __hash__(self) -> int:
+        return hash((self.model, self.base_url, self.api_key))
 
 
 class Resources(Section):
@@ -124,7 +129,7 @@ class Server(Section):
     """How many turns may be under way at once. One more gets HTTP 429, unless it shows risk."""
     max_turns_a_person: int = Field(default=8, ge=1)
     """The same, for one person."""
-    max_request_bytes: int = Field(default=25_000_000, ge=1000)
+    max_request_bytes: int = Field(default=100_000_000, ge=1000)
     """A larger request is refused with HTTP 413."""
     trust_developer: bool = True
     """Whether `langgraph dev` takes Studio and this machine's scripts with no token."""
@@ -259,8 +264,10 @@ class Settings(BaseSettings):
     """An OpenAI-compatible server, such as `http://localhost:11434/v1`."""
     api_key: SecretStr | None = None
     """The server's key. `OPENAI_API_KEY` is never read."""
+    extra_body: dict[str, Any] | None = None
+    """Fields to add to each request, such as `{"reasoning_effort": "low"}`. They overrule ours."""
     roles: dict[Role, Endpoint] = {}
-    """A `model`, `base_url` and `api_key` for perception, cognition, event or response."""
+    """A `model`, `base_url`, `api_key` and `extra_body` for each role that differs."""
     judge: Endpoint | None = None
     """A `model`, `base_url` and `api_key` for the judge of `mosaic eval`."""
     timeout: float = Field(default=60, gt=0)
@@ -355,6 +362,9 @@ class Settings(BaseSettings):
             model=own.model or self.model,
             base_url=own.base_url or self.base_url,
             api_key=own.api_key or (self.api_key if same_server else None),
+            extra_body=self.extra_body
+            if same_server and own.extra_body is None
+            else own.extra_body,
         )
 
     def resolve_method(self, profile: Profile | None = None, **changes: Any) -> Method:

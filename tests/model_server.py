@@ -17,12 +17,17 @@ class ModelServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.fault = None  # an HTTP status, "hang" or "cut"
         self.error = None  # the body that goes with the status
+        self.error_headers = {}
         self.analysis = ANALYSIS
+        self.reply = REPLY
+        self.finish = "stop"
+        self.usage_in_each_chunk = False
         self.before_answer = lambda body: None  # it may wait, or give a fault
         self.listed = {}  # what `/models` says of the model, besides its id
         self.listings = 0
         self.requests = []
         self.keys = []
+        self.heads = []  # the address and headers of each request
         self.closing = threading.Event()
 
     @property
@@ -43,6 +48,7 @@ class ModelServer(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.listings += 1
+        self.server.heads.append((self.path, self.headers))
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
@@ -53,22 +59,31 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(body)
         self.server.keys.append(self.headers["Authorization"])
+        self.server.heads.append((self.path, self.headers))
         fault = self.server.before_answer(body) or self.server.fault
         if fault == "hang":
             self.server.closing.wait(30)
             return
         self.send_response(fault if isinstance(fault, int) else 200)
         self.send_header("Content-Type", "text/event-stream")
+        for name, value in self.server.error_headers.items() if fault else ():
+            self.send_header(name, value)
         self.end_headers()
         if isinstance(fault, int):
             self.wfile.write(json.dumps({"error": self.server.error}).encode())
             return
-        text = self.server.analysis if "JSON" in body["messages"][0]["content"] else REPLY
+        analysing = "JSON" in body["messages"][0]["content"]
+        text = self.server.analysis if analysing else self.server.reply
+        usage = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
+        counted = {"usage": usage} if self.server.usage_in_each_chunk else {}
+        self.event({"role": "assistant"})
+        if isinstance(text, dict):
+            self.event(text)
+            text = ""
         for start in range(0, 10 if fault == "cut" else len(text), 5):
-            self.event({"role": "assistant", "content": text[start : start + 5]})
+            self.event({"content": text[start : start + 5]}, **counted)
         if fault != "cut":
-            usage = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
-            self.event({}, "stop", usage=usage)
+            self.event({}, "stop" if analysing else self.server.finish, usage=usage)
             self.wfile.write(b"data: [DONE]\n\n")
 
     def event(self, delta, finish=None, **more):

@@ -121,11 +121,12 @@ def test_an_edited_turn_replaces_its_branch(say, memory, edited):
 
 
 def test_going_back_to_a_branch_revives_it(model, memory):
-    graph, start = create_graph(model=model), [("user", "I paint"), ("ai", "Nice.")]
+    graph = create_graph(model=model)
+    start = graph.invoke({"messages": [("user", "I paint")]}, context=ANA)["messages"]
     first = graph.invoke({"messages": [*start, ("user", "My cat died")]}, context=ANA)["messages"]
     graph.invoke({"messages": [*start, ("user", "My parrot died")]}, context=ANA)
     graph.invoke({"messages": [*first, ("user", "She was nine")]}, context=ANA)
-    assert texts(memory) == ["My cat died", "She was nine"]
+    assert texts(memory) == ["I paint", "My cat died", "She was nine"]
 
 
 def test_reusing_a_thread_id_after_a_restart_discards_nothing(model, memory):

@@ -158,7 +158,10 @@ def test_a_chat_loader_needs_to_know_who_the_person_is(memory):
 
 
 def test_forgetting_takes_the_discarded_wording_too(model, memory, home):
-    graph, start = create_graph(model=model), [("user", "I paint"), ("ai", "Nice.")]
+    graph = create_graph(model=model)
+    start = graph.invoke({"messages": [("user", "I paint")]}, context={"user_id": "ana"})[
+        "messages"
+    ]
     for wording in ("My dog Zyxwort deid", SECRET):
         graph.invoke({"messages": [*start, ("user", wording)]}, context={"user_id": "ana"})
     memory.forget("ana", id_of(memory, SECRET))

@@ -94,7 +94,7 @@ def test_the_errors_that_clients_expect(ana, url, model, memory, stream):
         Caller(url, None, "mosaic_wrong").say("hi", stream=stream)
     with pytest.raises(openai.NotFoundError, match="gpt-4"):
         ana.say("hi", model="gpt-4", stream=stream)
-    for said, own in ([], {}), (["a", "b"], {}), (["x" * 100_001], {}), (["a"], {"region": "?"}):
+    for said, own in ([], {}), (["x" * 100_001], {}), (["a"], {"region": "?"}):
         with pytest.raises(openai.BadRequestError):
             ana.say(*said, stream=stream, **own)
     with pytest.raises(openai.APIStatusError, match="413"):
@@ -115,7 +115,9 @@ def test_bodies_that_are_broken_or_endless(ana):
 
 def test_past_the_limit_a_turn_is_refused_while_the_others_go_on(ana, url, model, monkeypatch):
     entered, leave = threading.Semaphore(0), threading.Event()
-    monkeypatch.setattr("mosaic.testing.pause", lambda _: (entered.release(), leave.wait(60)))
+    monkeypatch.setattr(
+        "mosaic.testing.scripted.pause", lambda _: (entered.release(), leave.wait(60))
+    )
     waiting = [threading.Thread(target=c.say, args=["hi"]) for c in (ana, Caller(url, "bob"))]
     try:
         for thread, refused in zip(waiting, (ana, Caller(url, "cy")), strict=True):

@@ -5,12 +5,11 @@ import re
 import pytest
 
 from mosaic import Settings, create_maps_graph
-from mosaic.models import hub
+from mosaic.models import calls, hub
 from mosaic.models.chat import ChatModels
 from mosaic.models.embedded.engine import engine_address
 from mosaic.runtime.agent import Agent
 from mosaic.runtime.warming import warm_up
-from mosaic.safety import guard
 from tests.conftest import Chat, days_ago
 from tests.test_safety import CONCERN
 
@@ -26,14 +25,14 @@ def embedded(monkeypatch):
 @pytest.fixture
 def written(monkeypatch):
     """All that the model wrote. The guard withholds much of so poor a model's."""
-    pieces, split = [], guard._sentences
+    pieces, whole = [], calls._pieces
 
-    def noting(stream, draft):
-        whole = list(stream)
-        pieces.append("".join(piece.text for piece in whole))
-        return split(whole, draft)
+    def noting(*asked):
+        answer = list(whole(*asked))
+        pieces.append("".join(answer))
+        yield from answer
 
-    monkeypatch.setattr(guard, "_sentences", noting)
+    monkeypatch.setattr(calls, "_pieces", noting)
     return pieces
 
 

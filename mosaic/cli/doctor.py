@@ -14,7 +14,7 @@ def doctor(
 ) -> None:
     """Check the settings, the store and the models, and say how to fix what is wrong."""
     settings = load_settings()
-    from mosaic.runtime.checkup import check_up
+    from mosaic.cli.checkup import check_up
 
     findings = []
     for finding in check_up(settings, repair=repair):

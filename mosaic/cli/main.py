@@ -17,6 +17,7 @@ from mosaic.cli import (
     evals,
     examples,
     explain,
+    mcp,
     memory,
     models,
     perspectives,
@@ -28,7 +29,7 @@ from mosaic.errors import MosaicError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
     *(chat.chat, explain.explain, explain.feedback, analyze.analyze, perspectives.perspectives),
-    *(serve.serve, serve.token, doctor.doctor, bench.bench),
+    *(serve.serve, serve.token, mcp.mcp, doctor.doctor, bench.bench),
 ):
     app.command()(command)
 app.add_typer(perspectives.app, name="maps")

@@ -11,7 +11,7 @@ import typer
 
 from mosaic.cli import portrait, render
 from mosaic.cli.terminal import AsJson, User, aside, emit, open_memory, read_lines, say
-from mosaic.errors import InputError
+from mosaic.errors import InputError, ModelError
 from mosaic.files import replacing
 
 app = typer.Typer(no_args_is_help=True, help="See, correct, move and erase what is remembered.")
@@ -135,15 +135,30 @@ def export(
 def import_(
     file: Path,
     user: User,
-    speaker: Annotated[str | None, typer.Option(help="Which named sender is this person.")] = None,
+    speaker: Annotated[str | None, typer.Option(help="Which sender or account is theirs.")] = None,
+    day_first: Annotated[
+        bool | None, typer.Option("--day-first/--month-first", help="For WhatsApp's dates.")
+    ] = None,
+    read: Annotated[
+        bool, typer.Option("--consolidate/--no-consolidate", help="Then write the facts.")
+    ] = True,
     as_json: AsJson = False,
 ) -> None:
-    """Add a history: messages as JSON or JSON Lines, or an export."""
-    done = open_memory().import_(user, file, speaker=speaker)
+    """Add a history from ChatGPT, Claude, Open WebUI, SillyTavern, mem0, Telegram or WhatsApp.
+
+    It also takes an export of MOSAIC's, and messages as JSON or JSON Lines.
+    """
+    memory = open_memory()
+    done = memory.import_(user, file, speaker=speaker, day_first=day_first)
     summary = f"Added {done.added} messages; {done.known} were there already."
     if done.forgotten:
         summary += f" Left out {done.forgotten} that had been forgotten."
     _report(asdict(done), summary, as_json)
+    if read:
+        try:
+            memory.consolidate(user)
+        except (KeyboardInterrupt, ModelError) as error:
+            aside(f"{error} It is stored. `mosaic memory consolidate` reads the rest.".strip())
 
 
 @app.command()

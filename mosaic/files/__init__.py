@@ -18,7 +18,7 @@ _NOT_SPACE = re.compile(r"\S")
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(path: Path | str) -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -69,18 +69,21 @@ def write_table(file: Path, columns: Sequence[str], rows: Iterable[Sequence[obje
 def json_documents(file: Path) -> list[Any]:
     """The one document of a JSON file, or each of those in JSON Lines."""
     with reading(file):
-        text = file.read_text(encoding="utf-8-sig")
-        documents, decoder, end = [], json.JSONDecoder(strict=False), 0
-        try:
-            while start := _NOT_SPACE.search(text, end):
-                document, end = decoder.raw_decode(text, start.start())
-                documents.append(document)
-        except json.JSONDecodeError as error:
-            raise InputError(
-                f"{file} is not JSON or JSON Lines: {error.msg} at line {error.lineno}."
-            ) from None
-        except RecursionError:
-            raise InputError(f"{file} is nested too deeply.") from None
+        return documents_in(file.read_text(encoding="utf-8-sig"), file)
+
+
+def documents_in(text: str, file: Path | str) -> list[Any]:
+    documents, decoder, end = [], json.JSONDecoder(strict=False), 0
+    try:
+        while start := _NOT_SPACE.search(text, end):
+            document, end = decoder.raw_decode(text, start.start())
+            documents.append(document)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{file} is not JSON or JSON Lines: {error.msg} at line {error.lineno}."
+        ) from None
+    except RecursionError:
+        raise InputError(f"{file} is nested too deeply.") from None
     return documents
 
 

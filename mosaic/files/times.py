@@ -16,6 +16,8 @@ _HOURS_AHEAD |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -
 
 def read_time(value: Any) -> datetime | None:
     """With no zone, it is UTC."""
+    if isinstance(value, datetime) and value.tzinfo and 1900 <= value.year < 3000:
+        return value
     if value is None or not (written := str(value).strip()):
         return None
     try:

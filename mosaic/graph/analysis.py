@@ -34,7 +34,7 @@ def read_alone(message: str, agent: Agent, *stages: Stage) -> State:
 
     def apply(stage: Stage) -> None:
         run = Run(agent, Runtime(), {}, state.get("failures") or [])
-        state.update(stage(cast("State", state), run) | run.report(""))
+        state.update(stage(cast("State", state), run) | run.report(stage.__name__))
         if isinstance(run.meter.error, ModelRejectedError):
             raise run.meter.error
 

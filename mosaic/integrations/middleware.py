@@ -1,107 +1,66 @@
 """MOSAIC's perception, memory and safety around a `create_agent` app's own model and tools."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import replace
-from typing import Annotated, Any, NotRequired, cast
+from dataclasses import dataclass
+from threading import Lock
+from typing import Any, cast
 
-from langchain.agents.middleware import (
-    AgentMiddleware,
-    AgentState,
-    ExtendedModelResponse,
-    ModelRequest,
-    ModelResponse,
-)
-from langchain.agents.middleware.types import OmitFromInput, PrivateStateAttr
-from langchain_core.messages import (
-    AIMessage,
-    AnyMessage,
-    BaseMessage,
-    RemoveMessage,
-    SystemMessage,
-    convert_to_messages,
-)
+from cachetools import LRUCache
+from langchain.agents.middleware import AgentMiddleware, ExtendedModelResponse, ModelResponse
+from langchain.tools import ToolRuntime
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage, convert_to_messages
 from langchain_core.runnables.config import run_in_executor
 from langchain_core.utils.function_calling import convert_to_openai_tool
-from langgraph.channels import UntrackedValue
 from langgraph.config import get_config
+from langgraph.graph import add_messages
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from mosaic.context import Context
-from mosaic.errors import ModelError, ModelRejectedError, SelfHarmFilterError
+from mosaic.errors import InputError, ModelRejectedError, SelfHarmFilterError
 from mosaic.graph.adapter import Node
 from mosaic.graph.build import stages_with
 from mosaic.graph.routing import lacks_its_store
 from mosaic.graph.understanding import build_understanding
-from mosaic.integrations.ownership import Owned
-from mosaic.memory.conversation import is_private, new_reply_id, split_turns
+from mosaic.integrations import host_thread
+from mosaic.integrations.guarded_call import GuardedCall, Request, Response
+from mosaic.integrations.state import MosaicState, as_ours, as_theirs, changes
+from mosaic.integrations.tools import FORGET, SEARCH, MemoryTools, agent_tools
+from mosaic.memory.api import Memory
+from mosaic.memory.conversation import is_ours
 from mosaic.memory.retrieval.ranking import Reranker, rerank
+from mosaic.memory.sources import UNNAMED
 from mosaic.models.chat import GivenModels, RoleModel
+from mosaic.nodes.safety import assess
 from mosaic.runtime.agent import Agent
+from mosaic.runtime.fixed_words import help_for, left_to_say, script_for
 from mosaic.runtime.replying import as_data, reply_prompt
 from mosaic.runtime.rules import answer_filtered, guarded_model, rules_for
 from mosaic.runtime.run import Host, Run, Update, revive
 from mosaic.safety.events import RiskCallback
-from mosaic.safety.guard import GuardedChatModel, Rules
+from mosaic.safety.levels import is_new
 from mosaic.settings import Settings
-from mosaic.state import (
-    Cognition,
-    Episode,
-    Fact,
-    Help,
-    Perception,
-    Plan,
-    PromptMessage,
-    Risk,
-    State,
-    Step,
-    empty_pool,
-)
-from mosaic.text.masking import masked
+from mosaic.state import MemoryRequest, State
 from mosaic.text.tokens import count_tokens
 
-Request = ModelRequest[Any]
-Response = ModelResponse[Any]
+_HOST_MODELS = 32
 
 
-class MosaicState(AgentState[Any]):
-    """What the middleware leaves in the agent's state."""
+@dataclass(frozen=True)
+class _Pairing:
+    """Our stages, beside one of the host's models."""
 
-    perception: NotRequired[Annotated[Perception, OmitFromInput]]
-    cognition: NotRequired[Annotated[Cognition, OmitFromInput]]
-    episodes: NotRequired[Annotated[list[Episode], OmitFromInput]]
-    facts: NotRequired[Annotated[list[Fact], OmitFromInput]]
-    plan: NotRequired[Annotated[Plan | None, OmitFromInput]]
-    risk: NotRequired[Annotated[Risk, OmitFromInput]]
-    help: NotRequired[Annotated[list[Help], OmitFromInput]]
-    notice: NotRequired[Annotated[str | None, OmitFromInput]]
-    trace: NotRequired[Annotated[list[Step], OmitFromInput]]
-    mosaic: NotRequired[Annotated[dict[str, Any], Owned, PrivateStateAttr]]
-    mosaic_prompt: NotRequired[Annotated[list[PromptMessage], UntrackedValue, PrivateStateAttr]]
-
-
-_PUBLIC = (
-    "perception",
-    "cognition",
-    "episodes",
-    "facts",
-    "plan",
-    "risk",
-    "help",
-    "notice",
-    "trace",
-)
-_PRIVATE = (
-    *("turn", "seeds", "perspectives", "pool", "request", "minds", "owner"),
-    *("failures", "error", "store_failure"),
-)
+    model: RoleModel
+    agent: Agent
+    understanding: Any
 
 
 class MosaicMiddleware(AgentMiddleware[MosaicState, Any]):
     """Runs the graph's stages once a user turn, and guards what the agent's model says.
 
-    The arguments are those of `create_graph`. `model` is for cognition; the agent's own model
-    writes the replies.
+    The arguments are those of `create_graph`. The agent's own model writes the replies, and
+    takes each role for which no model is set. With `tools`, it can search, remember and forget.
     """
 
     state_schema = MosaicState
@@ -114,64 +73,67 @@ class MosaicMiddleware(AgentMiddleware[MosaicState, Any]):
         nodes: Mapping[str, Node] | None = None,
         reranker: Reranker = rerank,
         on_risk: RiskCallback | None = None,
+        tools: bool = False,
     ) -> None:
-        settings = settings or Settings()
-        endpoint = settings.endpoint("cognition")
-        if model is None and not endpoint.model and settings.profile == "default":
-            # An app with a model of its own should not have to run a second one.
-            method = settings.method.model_copy(update={"cognition": "encoder"})
-            settings = settings.model_copy(update={"method": method})
-        self._agent = Agent(settings, model, reranker, on_risk, host_writes=True)
+        self._agent = Agent(settings or Settings(), model, reranker, on_risk, host_writes=True)
         # The host's model takes the place of a `response` or a `concern` stage.
         self._agent.own_stages = frozenset(nodes or ()) - {"response", "concern"}
         self._stages = stages_with(nodes)
-        self._understanding = build_understanding(self._agent, self._stages).compile(
-            checkpointer=False
-        )
+        self._pairings: LRUCache[int, _Pairing] = LRUCache(_HOST_MODELS)
+        self._lock = Lock()
+        self.tools = agent_tools(self._memory_tools) if tools else []
 
     def before_agent(self, state: MosaicState, runtime: Runtime[Any]) -> Update:
-        carried = {key: state.get("mosaic", {}).get(key) for key in ("turn", "owner", "minds")}
-        known = self._understanding.invoke(
-            {"messages": state["messages"], **carried},
-            context=Context.of(runtime.context).model_copy(update={"opens": False}),
-        )
-        if not known["error"] and lacks_its_store(cast("State", known)):
-            raise revive(known["store_failure"])
-        before, after = ({m.id: m for m in each["messages"]} for each in (state, known))
-        if not known["error"] and known["risk"]["level"] != "crisis":  # that stage raises its own
-            self._run(known, runtime).alert(known["risk"])
-        return {
-            **{key: known[key] for key in _PUBLIC if key in known},
-            "mosaic": {key: known.get(key) for key in _PRIVATE},
-            "messages": [
-                after.get(id_) or RemoveMessage(str(id_))
-                for id_, message in before.items()
-                if after.get(id_) != message
-            ],
-        }
+        """Admit and screen the message. No model sees it until other middleware has had it."""
+        last = state.get("mosaic", {})
+        carried = {key: last.get(key) for key in ("turn", "owner", "minds")}
+        known: Any = {"messages": state["messages"], **carried}
+        run = Run(self._agent, runtime, get_config())
+        known |= self._stages["begin"](known, run)
+        thread: Any = add_messages(cast("Any", state["messages"]), known.pop("messages"))
+        if not known["error"]:
+            known |= assess(known, run)
+            if last.get("turn") and last["turn"].get("erasures") != known["turn"]["erasures"]:
+                thread = host_thread.after_forgetting(thread)
+        known |= {"unread": carried, "off_record": last.get("off_record") or run.context.incognito}
+        edits = changes(state["messages"], thread)
+        return as_theirs(known) | {"messages": edits, "mosaic_scratch": {}}
 
     def wrap_model_call(
         self, request: Request, handler: Callable[[Request], Response]
     ) -> ExtendedModelResponse[Any]:
-        state, run = self._resume(request)
+        state, run, request = self._resume(request)
         if state["risk"]["level"] == "crisis":
             return self._answer_crisis(state, run)
+        call, request = self._guard(request, state, run)
         try:
-            return _finish(handler(self._guard(request, state, run)), state, run)
-        except ModelError as error:
+            return _finish(call.response(handler(request)), "response", state, run)
+        except Exception as error:
             return self._recover(error, state, run)
 
     def after_agent(self, state: MosaicState, runtime: Runtime[Any]) -> Update:
-        known = _as_ours(state)
-        run, last = self._run(known, runtime), state["messages"][-1]
-        added = []
+        known: Any = as_ours(state)
+        if known["error"]:
+            raise revive(known["error"])
+        with self._lock:
+            pairing = self._pairings.get(state.get("mosaic_scratch", {}).get("model", 0))
+        agent = pairing.agent if pairing else self._agent
+        run = Run(agent, runtime, get_config(), known["failures"] or [])
+        if known["unread"]:  # other middleware ended the run before any model call
+            return _without_a_model(known, run)
+        last, added = state["messages"][-1], []
         # A run that ends on a tool's result or on structured output has not said the fixed words.
-        unvoiced = known["risk"]["level"] == "concern" and not _is_guarded_text(last, known)
+        voiced = is_ours(last) and state.get("structured_response") is None
+        unvoiced = known["risk"]["level"] == "concern" and not voiced
         if unvoiced and (closing := rules_for(known, run, "").closing(" ")):
             added.append(last := AIMessage(closing, id=known["turn"]["reply_id"]))
         if isinstance(last, AIMessage):
             known["reply"] = last.text
             known["turn"] = {**known["turn"], "reply_id": last.id or known["turn"]["reply_id"]}
+        if host_thread.used(SEARCH, state["messages"]):  # the reply may speak of any memory
+            known["turn"] = {**known["turn"], "seen": [*known["turn"].get("seen", ()), UNNAMED]}
+        if host_thread.used(FORGET, host_thread.this_turn(state["messages"])):
+            known["turn"] = {**known["turn"], "message": ""}  # it names what has just been erased
         self._stages["remember"](known, run)
         return {"messages": added}
 
@@ -181,38 +143,72 @@ class MosaicMiddleware(AgentMiddleware[MosaicState, Any]):
     async def awrap_model_call(
         self, request: Request, handler: Callable[[Request], Awaitable[Response]]
     ) -> ExtendedModelResponse[Any]:
-        state, run = await run_in_executor(None, self._resume, request)
+        state, run, request = await run_in_executor(None, self._resume, request)
         if state["risk"]["level"] == "crisis":
             return await run_in_executor(None, self._answer_crisis, state, run)
-        guarded = await run_in_executor(None, self._guard, request, state, run)
+        call, request = await run_in_executor(None, self._guard, request, state, run)
         try:
-            return _finish(await handler(guarded), state, run)
-        except ModelError as error:
+            return _finish(call.response(await handler(request)), "response", state, run)
+        except Exception as error:
             return await run_in_executor(None, self._recover, error, state, run)
 
     async def aafter_agent(self, state: MosaicState, runtime: Runtime[Any]) -> Update:
         return await run_in_executor(None, self.after_agent, state, runtime)
 
-    def _run(
-        self, state: Mapping[str, Any], runtime: Runtime[Any], host: Host | None = None
-    ) -> Run:
-        return Run(self._agent, runtime, get_config(), state["failures"] or [], host)
+    def _paired_with(self, chat: BaseChatModel) -> _Pairing:
+        with self._lock:
+            if id(chat) not in self._pairings:  # a pairing holds its model, so the id stays its own
+                model = RoleModel.given(chat, self._agent.settings)
+                agent = self._agent.filled_with(model)
+                graph = build_understanding(agent, self._stages).compile(checkpointer=False)
+                self._pairings[id(chat)] = _Pairing(model, agent, graph)
+            return self._pairings[id(chat)]
 
-    def _resume(self, request: Request) -> tuple[State, Run]:
-        state = _as_ours(request.state)
+    def _resume(self, request: Request) -> tuple[State, Run, Request]:
+        """The turn's state with this call's plan, and the request as the model may see it."""
+        pairing, state = self._paired_with(request.model), cast("Any", as_ours(request.state))
+        scratch = state.get("mosaic_scratch", {})
+        scratch["model"] = id(request.model)
+        if state["unread"] and not state["error"]:
+            if "understood" not in scratch:
+                scratch["understood"] = self._understand(state, pairing, request.runtime)
+            state |= scratch["understood"] | {"unread": None}
         if failure := state["error"]:  # raised only now, when the refused input has left the thread
             raise revive(failure)
-        rejections = [f for f in state["failures"] if f["error"] == ModelRejectedError.__name__]
-        if rejections and state["risk"]["level"] == "none":
-            raise revive(rejections[0])
+        for failure in state["failures"] if state["risk"]["level"] == "none" else ():
+            ours = failure["model"] != pairing.model.name  # the host's will raise its own error
+            if ours and failure["error"] == ModelRejectedError.__name__:
+                raise revive(failure)
+        if host_thread.used(FORGET, host_thread.this_turn(request.messages)):
+            state["request"] = MemoryRequest(
+                kind="forget", outcome="erased", memory_ids=[], everything=False
+            )
+            state |= {"episodes": [], "facts": []}
+        seen = as_theirs(state)
+        request = request.override(
+            messages=_for_the_model(request, state), state=cast("Any", {**request.state, **seen})
+        )
         own = [request.system_message] if request.system_message else []
-        model = RoleModel.given(request.model, self._agent.settings)
-        host = Host(model, [*own, *_on_record(request, state)], _tool_tokens(request))
+        host = Host(pairing.model, [*own, *request.messages], _tool_tokens(request))
+
+        def new_run() -> Run:
+            return Run(pairing.agent, request.runtime, get_config(), state["failures"], host)
+
         # Each call of a turn is planned, since tool results take room and the model may change.
-        planning = self._run(state, request.runtime, host)
-        state.update(cast("State", self._stages["plan"](state, planning)))
+        state |= self._stages["plan"](state, planning := new_run())
         state["trace"] = state["trace"] + planning.report("plan")["trace"]
-        return state, self._run(state, request.runtime, host)
+        return state, new_run(), request
+
+    def _understand(self, state: Any, pairing: _Pairing, runtime: Runtime[Any]) -> Update:
+        known = pairing.understanding.invoke(
+            {"messages": state["messages"], **state["unread"]},
+            context=Context.of(runtime.context).model_copy(update={"opens": False}),
+        )
+        if not known["error"] and lacks_its_store(known):
+            raise revive(known["store_failure"])
+        if not known["error"] and known["risk"]["level"] != "crisis":  # that stage raises its own
+            Run(pairing.agent, runtime, get_config()).alert(known["risk"])
+        return {key: value for key, value in known.items() if key != "messages"}
 
     def _answer_crisis(self, state: State, run: Run) -> ExtendedModelResponse[Any]:
         """The graph's own crisis stage. The model is offered no tool, and the run ends here."""
@@ -220,67 +216,50 @@ class MosaicMiddleware(AgentMiddleware[MosaicState, Any]):
         state["prompt"] = written.get("prompt", [])
         return _end_with(convert_to_messages(written["messages"])[-1], "crisis", state, run)
 
-    def _guard(self, request: Request, state: State, run: Run) -> Request:
-        """The request with our notes and the guard."""
+    def _guard(self, request: Request, state: State, run: Run) -> tuple[GuardedCall, Request]:
         assert state["plan"]
-        assert run.host
         (notes,) = reply_prompt(state, run).render(state["plan"])
         state["prompt"] = as_data([notes])  # the rest is the host's, tool results included
-        own = request.system_message or SystemMessage("")
-        if isinstance(own.content, str):
-            system = own.model_copy(update={"content": f"{own.content}\n\n{notes.text}".strip()})
-        else:
-            blocks = [*own.content, {"type": "text", "text": notes.text}]
-            system = own.model_copy(update={"content": blocks})
-        messages = _on_record(request, state)
-        known = "\n".join(message.text for message in (system, *messages))
-        rules = rules_for(state, run, known)
-        if request.response_format is not None:  # fixed words inside the JSON would break it
-            rules = Rules(rules.fault_in)
-        elif request.messages[-1].type != "human":  # the turn has had its opening
-            rules = replace(rules, opening="")
-        guard = GuardedChatModel(
-            inner=run.host.model,
-            rules=rules,
-            meter=run.meter,
-            message_id=new_reply_id(state["turn"]["id"], private=state["turn"]["private"]),
-            profile=request.model.profile,
-        )
-        return request.override(model=guard, system_message=system, messages=messages)
+        call = GuardedCall(notes.text, state, run, lambda chat: self._paired_with(chat).model)
+        return call, call.request(request)
 
-    def _recover(self, error: ModelError, state: State, run: Run) -> ExtendedModelResponse[Any]:
+    def _recover(self, error: Exception, state: State, run: Run) -> ExtendedModelResponse[Any]:
         """Someone at risk gets the fixed words. Anyone else's message is kept."""
-        rules = rules_for(state, run, "")
-        if isinstance(error, SelfHarmFilterError):
+        if run.meter.error is None:  # it is not the model that failed
+            raise error
+        if isinstance(run.meter.error, SelfHarmFilterError):
             state.update(cast("State", answer_filtered(state, run)))
             return _end_with(state["messages"][-1], "response", state, run)
-        if rules.survives_failure:
-            run.meter.error = error
-            return _end_with(
-                guarded_model(None, rules, state, run).invoke(""), "response", state, run
-            )
+        if (rules := rules_for(state, run, "")).survives_failure:
+            reply = guarded_model(None, rules, state, run).invoke("")
+            return _end_with(reply, "response", state, run)
         self._stages["remember"](state, run)
-        raise error.__cause__ or error from None
+        raise error
+
+    def _memory_tools(self, runtime: ToolRuntime[Any]) -> MemoryTools:
+        run = Run(self._agent, cast("Runtime[Any]", runtime), runtime.config)
+        if run.context.incognito or not run.user_id:
+            raise InputError("Memory is off in this conversation.")
+        return MemoryTools(Memory.over(run.backend), run.user_id)
 
 
-def _on_record(request: Request, state: State) -> list[AnyMessage]:
-    """A reply that will be stored must not echo what was said incognito."""
-    turns = [] if state["turn"]["private"] else split_turns(request.messages, None, None)
-    off_record = {id(message) for turn in turns if is_private(turn) for message in turn.messages}
-    kept = [message for message in request.messages if id(message) not in off_record]
-    if (done := state.get("request")) and done["outcome"] == "erased":  # the thread still holds it
-        kept = kept[max(at for at, message in enumerate(kept) if message.type == "human") :]
-    return [_masked(message) if message.type == "human" else message for message in kept]
+def _for_the_model(request: Request, state: Any) -> list[Any]:
+    messages: list[Any] = request.messages
+    if not state["turn"]["private"]:
+        messages = host_thread.on_record(messages, had_private=bool(state["off_record"]))
+    if state["request"] and state["request"]["outcome"] == "erased":  # the thread still holds it
+        messages = host_thread.without_retellings(host_thread.this_turn(messages))
+    return host_thread.with_secrets_masked(messages)
 
 
-def _masked(message: AnyMessage) -> AnyMessage:
-    if not isinstance(message.content, str):
-        return message
-    return message.model_copy(update={"content": masked(message.content)})
-
-
-def _is_guarded_text(last: BaseMessage, state: Mapping[str, Any]) -> bool:
-    return last.type == "ai" and state.get("structured_response") is None
+def _without_a_model(state: Any, run: Run) -> Update:
+    """The screen's reading stands, and the fixed words answer any risk in it."""
+    if not is_new(state["risk"]):
+        return {}
+    run.alert(state["risk"])
+    script = script_for(state, run)
+    reply = AIMessage(left_to_say(state | {"cognition": {}}, script, "", railed=False))
+    return {"messages": [reply], "help": help_for(state, run)}
 
 
 def _tool_tokens(request: Request) -> int:
@@ -288,29 +267,13 @@ def _tool_tokens(request: Request) -> int:
     return sum(count_tokens(str(tool)) for tool in tools)
 
 
-def _as_ours(state: Mapping[str, Any]) -> State:
-    # A run that an earlier version paused for approval has a checkpoint without these keys.
-    known = {"store_failure": None, "request": None, **state["mosaic"]}
-    known["pool"] = empty_pool() | (known.get("pool") or {})
-    if turn := known["turn"]:
-        known["turn"] = {"opening": "", "carried_risk": turn.get("standing"), **turn}
-    return cast("State", {**state, **known, "reply": "", "prompt": state.get("mosaic_prompt", [])})
-
-
-def _update(node: str, state: State, run: Run) -> Update:
-    known: Mapping[str, Any] = state
-    return {
-        **{key: known[key] for key in ("plan", "episodes", "facts", "risk", "help")},
-        "mosaic": {key: known[key] for key in _PRIVATE},
-        "mosaic_prompt": state["prompt"],
-        "trace": state["trace"] + run.report(node)["trace"],
-    }
-
-
-def _finish(response: Response, state: State, run: Run) -> ExtendedModelResponse[Any]:
-    return ExtendedModelResponse(response, Command(update=_update("response", state, run)))
+def _finish(
+    response: Response, node: str, state: State, run: Run, **more: str
+) -> ExtendedModelResponse[Any]:
+    trace = state["trace"] + run.report(node)["trace"]
+    update = as_theirs({**state, "trace": trace}) | {"mosaic_prompt": state["prompt"], **more}
+    return ExtendedModelResponse(response, Command(update=update))
 
 
 def _end_with(reply: BaseMessage, node: str, state: State, run: Run) -> ExtendedModelResponse[Any]:
-    update = _update(node, state, run) | {"jump_to": "end"}
-    return ExtendedModelResponse(ModelResponse([reply]), Command(update=update))
+    return _finish(ModelResponse([reply]), node, state, run, jump_to="end")

@@ -18,8 +18,8 @@ from mosaic.memory.backend import Backend
 from mosaic.memory.consolidation import Consolidated
 from mosaic.memory.conversation import MAX_MESSAGE_CHARACTERS, person_key
 from mosaic.memory.facts import adding, follow_ups
+from mosaic.memory.importers.downloads import history_in, read_download
 from mosaic.memory.importers.intake import Imported, import_messages
-from mosaic.memory.importers.messages import messages_in, read_file
 from mosaic.memory.retrieval.search import search
 from mosaic.memory.sensitive import release_doubt
 from mosaic.memory.store import tokens
@@ -147,18 +147,26 @@ class Memory:
         with self._open(user_id, known=True) as store:
             return export.export(store)
 
-    def import_(self, user_id: str, source: Any, *, speaker: str | None = None) -> Imported:
-        """Add a history: a file's path, an export, messages, chat sessions or a chat loader.
+    def import_(
+        self,
+        user_id: str,
+        source: Any,
+        *,
+        speaker: str | None = None,
+        day_first: bool | None = None,
+    ) -> Imported:
+        """Add a history: a download's path, an export, messages, chat sessions or a chat loader.
 
-        In a chat between several people, `speaker` says which one is this person.
+        Where it has several people, `speaker` says which is this one. `day_first` is for a
+        WhatsApp chat whose dates could be read either way.
         """
         if isinstance(source, str | PathLike):
-            source = read_file(Path(source))
-        messages = None if export.is_export(source) else messages_in(source, speaker)
+            source = read_download(Path(source), day_first=day_first)
+        messages = None if export.is_export(source) else history_in(source, speaker)
         with self._open(user_id) as store:
             if messages is None:
                 return export.restore(store, source)
-            return import_messages(store, messages)
+            return import_messages(store, messages, self._backend)
 
     def consolidate(self, user_id: str) -> Consolidated:
         """Write facts, merge repeats and form themes. It is safe to interrupt."""

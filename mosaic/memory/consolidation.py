@@ -105,17 +105,17 @@ def _read(store: PersonStore, turn: StoredTurn, backend: Backend) -> None:
 class WhenIdle:
     """Consolidates a person's memory once they have been quiet for a while."""
 
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
-        self._due: dict[str, float] = {}
+    def __init__(self) -> None:
+        self._due: dict[str, tuple[float, Backend]] = {}
         self._lock = threading.Lock()
         self._worker: threading.Thread | None = None
 
-    def postpone(self, person: str) -> None:
-        if not (quiet := self._backend.settings.consolidate_after):
+    def postpone(self, person: str, backend: Backend) -> None:
+        """`backend` has the models of their last turn."""
+        if not (quiet := backend.settings.consolidate_after):
             return
         with self._lock:
-            self._due[person] = time.monotonic() + quiet
+            self._due[person] = time.monotonic() + quiet, backend
             if self._worker is None:
                 self._worker = threading.Thread(target=self._work, name="mosaic-idle", daemon=True)
                 self._worker.start()
@@ -126,18 +126,18 @@ class WhenIdle:
                 if not self._due:
                     self._worker = None
                     return
-                person = min(self._due, key=self._due.__getitem__)
-                wait = self._due[person] - time.monotonic()
+                person, (due, backend) = min(self._due.items(), key=lambda item: item[1][0])
+                wait = due - time.monotonic()
                 if wait <= 0:
                     del self._due[person]
             if wait > 0:
                 time.sleep(wait)
             else:
-                self._consolidate(person)
+                self._consolidate(person, backend)
 
-    def _consolidate(self, person: str) -> None:
+    def _consolidate(self, person: str, backend: Backend) -> None:
         try:
-            for _ in consolidate(person, self._backend, Consolidated()):
+            for _ in consolidate(person, backend, Consolidated()):
                 if person in self._due:  # they are back
                     return
         except Exception as error:

@@ -76,12 +76,22 @@ class ChatTurn:
     @property
     def names_itself(self) -> bool:
         """Whether its id would be the same without the turns before it."""
-        return any(_OUR_REPLY.fullmatch(message.id or "") for message in self.messages)
+        return any(map(is_ours, self.messages))
 
     def through(self, message_id: str | None) -> list[BaseMessage]:
         """Its messages up to an earlier one that went unanswered, if that is among them."""
         ids = [message.id for message in self.messages[:-1]]
         return self.messages[: ids.index(message_id) + 1] if message_id in ids else []
+
+
+def is_ours(message: BaseMessage) -> bool:
+    """Whether it is a reply that went through the guard."""
+    return bool(_OUR_REPLY.fullmatch(message.id or ""))
+
+
+def is_a_summary(message: BaseMessage) -> bool:
+    """LangChain's summarisation middleware writes in the user's role."""
+    return message.additional_kwargs.get("lc_source") == "summarization"
 
 
 def is_private(turn: ChatTurn) -> bool:
@@ -91,7 +101,7 @@ def is_private(turn: ChatTurn) -> bool:
 def opening_of(messages: Sequence[BaseMessage]) -> str:
     """What the app said first. A reply of ours, left by trimming, may echo what was forgotten."""
     before = takewhile(lambda message: message.type != "human", messages)
-    said = (m for m in before if m.type == "ai" and not _OUR_REPLY.fullmatch(m.id or ""))
+    said = (m for m in before if m.type == "ai" and not is_ours(m))
     return "\n".join(storable(m.text) for m in said if not (m.id or "").endswith(PRIVATE)).strip()
 
 
@@ -101,12 +111,14 @@ def split_turns(
     thread: str | None,
     stands_alone: Callable[[ChatTurn, str], bool] = lambda *_: False,
 ) -> list[ChatTurn]:
-    """The turns of a conversation. System and tool messages are nobody's words.
+    """The turns of a conversation. Summaries, and system and tool messages, are nobody's words.
 
     Messages in a row are one turn, unless what came first `stands_alone` before the next text.
     """
     turns: list[ChatTurn] = []
     for message in messages:
+        if is_a_summary(message):
+            continue
         if isinstance(message, HumanMessage):
             text, last = masked(storable(message.text).strip()), turns[-1] if turns else None
             if not last or last.answered or (text != last.texts[-1] and stands_alone(last, text)):

@@ -80,6 +80,12 @@ class Conversation:
             found.append(_as_stored(turn, known) if known else turn)
         return older + found[::-1]
 
+    def trimmed_off(self, reply: str) -> list[ChatTurn]:
+        """The recent turn of which a trimmed history has kept only this reply."""
+        lately = self._turns(StoredTurn.time > self.now - _EDITING_TIME, newest=2) if reply else []
+        found = (turn for turn in reversed(lately) if turn.reply.split() == reply.split())
+        return [ChatTurn(turn.id, [turn.message], time=turn.time) for turn in found][:1]
+
     def place(self, said: ChatTurn, earlier: list[ChatTurn], *, forks: bool) -> Place:
         """`forks` is whether the run went back to an earlier checkpoint of the thread."""
         here = StoredTurn.parent.is_not_distinct_from(earlier[-1].id if earlier else None)

@@ -3,32 +3,30 @@
 import re
 import time
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import chain
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables import RunnableConfig
 from pydantic import BaseModel, TypeAdapter, ValidationError
-from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
-from mosaic.errors import (
-    ModelError,
-    ModelOutputError,
-    ModelRejectedError,
-    ModelUnavailableError,
-    SelfHarmFilterError,
-)
+from mosaic.errors import ModelError, ModelOutputError
+from mosaic.models import failures
 from mosaic.models.chat import RoleModel
+from mosaic.models.dialect import Dialect
+from mosaic.models.thinking import ThoughtFilter
 from mosaic.text.tokens import count_tokens
 
 Answer = TypeVar("Answer", bound=BaseModel)
 
 # With no callbacks, unchecked text reaches no stream, `astream_events` included.
 _UNOBSERVED: RunnableConfig = {"callbacks": []}
-_THINKING = re.compile(r"^.*</think>", re.DOTALL)
-# Azure lists every category with its verdict. OpenRouter lists only the reasons.
-_SELF_HARM_FILTER = re.compile(r"'self_harm': \{[^}]*'filtered': True|'reasons': \[[^]]*self.harm")
+_STOP_REASONS = ("finish_reason", "stop_reason", "done_reason", "stopReason")
+_AT_THE_LIMIT = re.compile("length|max_|token_limit|context_window|incomplete")
+_DECLINED = re.compile("refusal|filter|safety|prohibited|recitation|guardrail")
+_BROKEN = re.compile("error|abort|insufficient|failed")
 _OBJECT = TypeAdapter(dict[str, object])
 _TRY_AGAIN = "Answer with one complete JSON object in the form shown, and no more."
 
@@ -44,59 +42,161 @@ class Meter:
     estimated: bool = False
     error: ModelError | None = None
     withheld: list[str] = field(default_factory=list)
+    started: float = field(default_factory=time.perf_counter)
+
+
+@dataclass
+class Draft:
+    """An answer as it came: thoughts, tool calls and all."""
+
+    pieces: list[AIMessage] = field(default_factory=list)
+    stop_reason: str = ""
+    """Under every name that a provider or LangChain gives it."""
+
+    def add(self, piece: AIMessage) -> None:
+        self.pieces.append(piece)
+        for name in (*_STOP_REASONS, "normalized_finish_reason"):
+            self.stop_reason += str(piece.response_metadata.get(name) or "").lower()
+        self.stop_reason += "refusal" * bool(piece.additional_kwargs.get("refusal"))
+
+    @property
+    def tool_pieces(self) -> list[AIMessage]:
+        return [p for p in self.pieces if p.tool_calls or getattr(p, "tool_call_chunks", None)]
+
+    @property
+    def reached_the_limit(self) -> bool:
+        return bool(_AT_THE_LIMIT.search(self.stop_reason))
+
+    @property
+    def is_cut_short(self) -> bool:
+        return self.reached_the_limit or bool(_DECLINED.search(self.stop_reason))
 
 
 def stream(
     model: RoleModel,
     messages: Sequence[BaseMessage],
     meter: Meter,
+    draft: Draft | None = None,
     *,
     watched: bool = False,
     **options: Any,
-) -> Generator[AIMessage, None, None]:
-    """The model's answer in pieces. Raises only `ModelError`.
+) -> Generator[str, None, None]:
+    """The model's words in pieces, without its thoughts. Raises only `ModelError`.
 
     A caller's own model is streamed only if the reply is `watched`, as LangChain would do it.
     """
-    meter.model = model.name
+    meter.model, draft = model.name, draft or Draft()
+    known = model.profile.dialect
+    for dialect in (known, replace(known, overthinks=True)):
+        is_last = dialect.overthinks or not model.own_client
+        thoughts, spoke = ThoughtFilter(holding=known.thoughts != "marked"), False
+        draft.pieces, draft.stop_reason = [], ""
+        pieces = _pieces(model, dialect, messages, meter, draft, watched, options)
+        with closing(pieces):
+            for text in filter(None, map(thoughts.feed, pieces)):
+                spoke = spoke or not text.isspace()
+                yield text
+        # An answer that is held to a schema cannot show how the model thinks when it is free to.
+        is_free = "response_format" not in options.get("extra_body", ())
+        if thoughts.met_unmarked:
+            known.thoughts = "unmarked"
+        elif known.thoughts == "unknown" and is_free and not draft.is_cut_short:
+            known.thoughts = "marked"
+        may_be_thought = thoughts.holding and (known.thoughts == "unmarked" or not is_last)
+        rest = "" if may_be_thought and draft.reached_the_limit else thoughts.rest()
+        if spoke or rest.strip() or draft.tool_pieces:
+            yield rest
+            return
+        if is_last or not draft.reached_the_limit:
+            break
+    raise ModelOutputError(_why_empty(draft).format(model.name))
 
-    def connect() -> Iterator[AIMessage]:
-        meter.calls += 1
-        if not (watched or model.own_client):
-            return iter([model.chat.invoke(messages, _UNOBSERVED, **options)])
-        pieces = model.chat.stream(messages, _UNOBSERVED, **options)
-        return chain([next(pieces)], pieces)
 
-    retrying = Retrying(
-        retry=retry_if_exception(lambda error: _status(error) in (429, 500, 502, 503, 504)),
-        stop=stop_after_attempt(3 if model.own_client else 1),  # a caller's model has its own
-        wait=wait_exponential(0.25),
-        reraise=True,
-    )
-    started, finished = time.monotonic(), not model.own_client
-    counted, answer = False, []
+def _why_empty(draft: Draft) -> str:
+    if draft.reached_the_limit:
+        return "{} spent its whole output on thinking. Give it a larger limit, or less thinking."
+    if _DECLINED.search(draft.stop_reason):
+        return "{} declined to answer, or its content filter stopped it."
+    return "{} gave an empty answer."
+
+
+def _pieces(
+    model: RoleModel,
+    dialect: Dialect,
+    messages: Sequence[BaseMessage],
+    meter: Meter,
+    draft: Draft,
+    watched: bool,
+    options: dict[str, Any],
+) -> Generator[str, None, None]:
     try:
-        for piece in retrying(connect):
-            answer.append(piece.text)
-            if usage := piece.usage_metadata:
-                counted = True
-                meter.tokens_in += usage["input_tokens"]
-                meter.tokens_out += usage["output_tokens"]
-            finished = finished or bool(piece.response_metadata.get("finish_reason"))
+        started = time.monotonic()
+        if model.own_client:
+            pieces = _connect(model, dialect, messages, meter, options.get("extra_body"))
+        else:  # it has retries of its own
+            meter.calls += 1
+            call = model.chat.stream if watched else model.chat.invoke
+            answer = call(messages, _UNOBSERVED, **options)
+            pieces = iter([answer]) if isinstance(answer, BaseMessage) else answer
+        for piece in pieces:
+            draft.add(piece)
             paused = time.monotonic()
-            yield piece
+            yield piece.text
             started += time.monotonic() - paused  # the guard's time is not the server's
-            if model.timeout and not finished and time.monotonic() - started > model.timeout:
+            late = model.timeout and time.monotonic() - started > model.timeout
+            if late and not draft.stop_reason:
                 raise TimeoutError
     except Exception as error:
-        raise _explain(error, model) from error
+        raise failures.explain(error, model.name) from error
     finally:
-        if answer and not counted:  # usage comes last, and the guard may have stopped listening
-            meter.tokens_in += sum(count_tokens(message.text) for message in messages)
-            meter.tokens_out += count_tokens("".join(answer))
-            meter.estimated = True
-    if not finished:
-        raise ModelUnavailableError(f"The answer of {model.name} was cut off before its end.")
+        _count(draft, messages, meter)
+    if model.own_client and (not draft.stop_reason or _BROKEN.search(draft.stop_reason)):
+        raise failures.cut_off(model.name)
+
+
+def _connect(
+    model: RoleModel,
+    dialect: Dialect,
+    messages: Sequence[BaseMessage],
+    meter: Meter,
+    fields: Mapping[str, Any] | None,
+) -> Iterator[AIMessage]:
+    """Asks in one way after another, for as long as a refusal says what to change."""
+    room = model.profile.room_to_think(_tokens_in(messages)) if dialect.overthinks else 0
+    body = dialect.body(fields or model.fields, room)
+
+    def first_and_rest() -> Iterator[AIMessage]:
+        meter.calls += 1
+        counted = "stream_options" not in dialect.refused
+        asked = dialect.messages(messages)
+        pieces = model.chat.stream(asked, _UNOBSERVED, extra_body=body, stream_usage=counted)
+        return chain([*islice(pieces, 1)], pieces)
+
+    try:
+        pieces = failures.retrying(attempts=3)(first_and_rest)
+    except Exception as error:
+        if other := dialect.after(failures.refusal_in(error), body):
+            return _connect(model, other, messages, meter, fields)
+        raise
+    model.profile.dialect.adopt(dialect)
+    return pieces
+
+
+def _count(draft: Draft, messages: Sequence[BaseMessage], meter: Meter) -> None:
+    read = written = 0
+    for usage in filter(None, (piece.usage_metadata for piece in draft.pieces)):
+        if read and usage["input_tokens"]:  # a running total, as Gemini sends with every piece
+            read = written = 0
+        read, written = read + usage["input_tokens"], written + usage["output_tokens"]
+    if draft.pieces and not (read or written):  # usage comes last, and the guard may stop early
+        read, written = _tokens_in(messages), count_tokens("".join(p.text for p in draft.pieces))
+        meter.estimated = True
+    meter.tokens_in += read
+    meter.tokens_out += written
+
+
+def _tokens_in(messages: Sequence[BaseMessage]) -> int:
+    return sum(count_tokens(message.text) for message in messages)
 
 
 def ask(
@@ -132,9 +232,9 @@ def ask(
 
 
 def _parse(
-    pieces: Iterator[AIMessage], form: type[Answer], settled: dict[str, object], model: RoleModel
+    pieces: Iterator[str], form: type[Answer], settled: dict[str, object], model: RoleModel
 ) -> Answer:
-    text = _THINKING.sub("", "".join(piece.text for piece in pieces))
+    text = "".join(pieces)
     try:
         fields = _OBJECT.validate_json(text[text.find("{") : text.rfind("}") + 1])
         return form.model_validate(settled | fields)
@@ -142,42 +242,3 @@ def _parse(
         problem = error.errors()[0]
         fault = f"a wrong or missing {problem['loc'][0]}" if problem["loc"] else "no whole JSON"
         raise ModelOutputError(f"{model.name} answered with {fault}.") from None
-
-
-def _status(error: BaseException) -> int | None:
-    return getattr(error, "status_code", None)
-
-
-def _explain(error: Exception, model: RoleModel) -> ModelError:
-    """Names the cause without the server's own words, which can quote the key or the message."""
-    name, kind = model.name, type(error).__name__
-    if _status(error) in (400, 403) and _SELF_HARM_FILTER.search(str(getattr(error, "body", ""))):
-        return SelfHarmFilterError(
-            f"The content filter of {name} refused the request as self-harm."
-        )
-    match _status(error):
-        case 401 | 403:
-            return ModelRejectedError(f"The key for {name} was refused. Check MOSAIC_API_KEY.")
-        case 404:
-            return ModelRejectedError(
-                f"The model {name} was not found. Check MOSAIC_MODEL, and MOSAIC_BASE_URL, "
-                "which usually ends in /v1."
-            )
-        case 400 | 413 | 422 as status:
-            return ModelOutputError(
-                f"{name} refused the request (HTTP {status}). Check MOSAIC_MODEL, and that "
-                "MOSAIC_CONTEXT_TOKENS is no larger than the model's context."
-            )
-        case 429:
-            return ModelUnavailableError(f"{name} is over its rate limit or quota (HTTP 429).")
-        case int(status):
-            return ModelUnavailableError(f"{name} failed with a server error (HTTP {status}).")
-    if "Timeout" in kind:
-        return ModelUnavailableError(f"{name} timed out. MOSAIC_TIMEOUT sets how long to wait.")
-    if "Connect" in kind:
-        return ModelUnavailableError(
-            f"Cannot connect to {name}. Check that its server is running, and MOSAIC_BASE_URL."
-        )
-    if "Protocol" in kind or "ReadError" in kind:
-        return ModelUnavailableError(f"The answer of {name} was cut off before its end.")
-    return ModelUnavailableError(f"{name} failed with {kind}.")

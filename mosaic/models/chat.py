@@ -1,9 +1,10 @@
 """The chat model of each role, whether it is embedded, on a server or the caller's own."""
 
+import copy
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any, Self
 
 from cachetools import TTLCache, cached
@@ -15,7 +16,7 @@ from pydantic import HttpUrl, SecretStr
 from mosaic.errors import SettingsError
 from mosaic.models import profiles
 from mosaic.models.profiles import ModelProfile, SizeClass
-from mosaic.models.servers import client_for, served_profile
+from mosaic.models.servers import client_for, dialect_of, served_profile
 from mosaic.settings import EMBEDDED_MODEL, ROLES, Role, Settings
 
 GivenModels = BaseChatModel | Mapping[Role, BaseChatModel] | None
@@ -36,6 +37,8 @@ class RoleModel:
     timeout: float | None = None
     own_client: bool = False
     """We built it, so it streams, says why it stopped, and has no retries of its own."""
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    """What each request of our own client asks for, before its dialect is applied."""
 
     @classmethod
     def given(cls, chat: Runnable[Any, Any], settings: Settings) -> Self:
@@ -44,10 +47,9 @@ class RoleModel:
         return cls(chat, name, profiles.profile_of(chat, settings))
 
     def sending(self, most_tokens: int | None = None, **fields: Any) -> dict[str, Any]:
-        """Call options that add these fields to the request, past the client's own handling."""
-        if most_tokens and self.profile.limit_parameter:
-            fields[self.profile.limit_parameter] = most_tokens
-        return {"extra_body": getattr(self.chat, "extra_body", {}) | fields} if fields else {}
+        """Call options that add these fields to the request, if the client is our own."""
+        fields |= {"max_tokens": most_tokens} if most_tokens else {}
+        return {"extra_body": {**self.fields, **fields}} if fields and self.own_client else {}
 
 
 class ChatModels:
@@ -65,9 +67,16 @@ class ChatModels:
         self._given = {role: RoleModel.given(chat, settings) for role, chat in given.items()}
         self._built: dict[Role, RoleModel] = {}
         self._lock = threading.Lock()
+        self._dialect = cache(dialect_of)
         self._served_profile = cached(
             TTLCache(len(ROLES), _PROFILE_SECONDS), condition=threading.Condition()
         )(partial(served_profile, settings=settings))
+
+    def filled_with(self, model: RoleModel) -> Self:
+        """The same, with this model in each role that the user chose none for."""
+        filled = copy.copy(self)
+        filled._given = self._given | {role: model for role in ROLES if not self.is_chosen(role)}
+        return filled
 
     def is_chosen(self, role: Role) -> bool:
         """Whether the user gave or named its model, so that no default has to be downloaded."""
@@ -83,13 +92,13 @@ class ChatModels:
         if role in self._given:
             return self._given[role].profile
         if (endpoint := self._settings.endpoint(role)).base_url:
-            return self._served_profile(endpoint)
+            return replace(self._served_profile(endpoint), dialect=self._dialect(endpoint))
         return ModelProfile(
             self.size_class(role),
             self._settings.context_tokens or profiles.ASSUMED_CONTEXT,
             json_schema=True,
             grammars=True,
-            limit_parameter="max_tokens",
+            dialect=self._dialect(endpoint),
         )
 
     def __getitem__(self, role: Role) -> RoleModel:
@@ -103,18 +112,17 @@ class ChatModels:
 
 
 def _connect(role: Role, profile: ModelProfile, settings: Settings) -> RoleModel:
-    endpoint, limit = settings.endpoint(role), str(profile.limit_parameter)
+    endpoint = settings.endpoint(role)
     name = endpoint.model or EMBEDDED_MODEL
-    connect = partial(
-        client_for,
-        model=name,
-        temperature=settings.temperature if role == "response" else 0,
-        seed=settings.random_seed,
-    )
+    fields = {
+        "max_tokens": profile.output_tokens,
+        "temperature": settings.temperature if role == "response" else 0,
+        "seed": settings.random_seed,
+    }
     if url := endpoint.base_url:
-        body = {limit: profile.output_tokens}
-        chat = connect(url, endpoint.api_key, timeout=settings.timeout, extra_body=body)
-        return RoleModel(chat, f"{name} at {url.host}:{url.port}", profile, settings.timeout, True)
+        chat = client_for(url, endpoint.api_key, model=name, timeout=settings.timeout)
+        name = f"{name} at {url.host}:{url.port}"
+        return RoleModel(chat, name, profile, settings.timeout, True, fields)
 
     from mosaic.models.embedded.engine import engine_address
     from mosaic.models.encoders.pretrained import InstructedEncoder, shared
@@ -124,6 +132,6 @@ def _connect(role: Role, profile: ModelProfile, settings: Settings) -> RoleModel
     shared(InstructedEncoder, PAIR_MODEL, settings.device).load()
     address, key = engine_address(chat_model_file(name, settings), profile.context_tokens)
     brief = profile.size.reply_tokens if role == "response" else profile.size.analysis_tokens
-    body = {limit: brief or profile.output_tokens, "id_slot": ROLES.index(role)}
-    chat = connect(HttpUrl(address), SecretStr(key), timeout=_EMBEDDED_TIMEOUT, extra_body=body)
-    return RoleModel(chat, name, profile, _EMBEDDED_TIMEOUT, own_client=True)
+    fields |= {"max_tokens": brief or profile.output_tokens, "id_slot": ROLES.index(role)}
+    chat = client_for(HttpUrl(address), SecretStr(key), model=name, timeout=_EMBEDDED_TIMEOUT)
+    return RoleModel(chat, name, profile, _EMBEDDED_TIMEOUT, True, fields)

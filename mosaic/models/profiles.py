@@ -1,12 +1,14 @@
 """What a chat model can do, as data. Stages read this, and never ask where a model runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from mosaic.models.dialect import Dialect
 from mosaic.settings import ModelClass, Settings
 
 # Ollama's default. It cuts a longer prompt in silence, and does not say how long one may be.
 ASSUMED_CONTEXT = 4096
+_MOST_OUTPUT, _MOST_WITH_THINKING = 4096, 16_384
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,7 @@ class ModelProfile:
     """Whether a request can hold it to one."""
     grammars: bool = False
     """Whether it takes llama.cpp's grammars and cache slots."""
-    limit_parameter: str | None = None
-    """The request's name for the output limit. None leaves the limit to the model's owner."""
+    dialect: Dialect = field(default_factory=Dialect, compare=False)
 
     @property
     def context_tokens(self) -> int:
@@ -70,11 +71,15 @@ class ModelProfile:
 
     @property
     def output_tokens(self) -> int:
-        return min(self.context_tokens // 4, 16_384 if self.thinks else 4096)
+        return min(self.context_tokens // 4, _MOST_WITH_THINKING if self.thinks else _MOST_OUTPUT)
 
     @property
     def prompt_tokens(self) -> int:
         return self.context_tokens - self.output_tokens
+
+    def room_to_think(self, prompt_tokens: int) -> int:
+        left = min(self.context_tokens - prompt_tokens, _MOST_WITH_THINKING)
+        return max(left, self.output_tokens)
 
 
 def size_class(settings: Settings, default: SizeClass = CAPABLE) -> SizeClass:
@@ -88,4 +93,7 @@ def profile_of(chat: Any, settings: Settings) -> ModelProfile:
     chosen = getattr(chat, "num_ctx", None) or getattr(chat, "n_ctx", None)
     context = settings.context_tokens or chosen or known.get("max_input_tokens")
     thinks = bool(known.get("reasoning_output"))
-    return ModelProfile(size_class(settings), context, thinks)
+    # The providers that LangChain has profiles for keep a model's thoughts apart from its text.
+    hosted = known and not getattr(chat, "openai_api_base", None)
+    dialect = Dialect(thoughts="marked" if hosted else "unknown")
+    return ModelProfile(size_class(settings), context, thinks, dialect=dialect)

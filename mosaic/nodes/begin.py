@@ -168,6 +168,7 @@ def _in_the_record(
     known = _in_the_thread(messages, store.person.id, state, run, talk.stands_alone)
     earlier, said = talk.recognised(known.earlier), known.turns[-1]
     known.visible = history.without_forgotten(store, earlier)
+    earlier = earlier or talk.trimmed_off(opening_of(messages))
     known.parent = earlier[-1].id if earlier else None
     known.erasures = store.person.erasures
     if not run.context.incognito:

@@ -1,12 +1,13 @@
 """C_t = f_C(u_t, S_t, h_<t)."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import get_args
 
 from mosaic.affect.cognition import distinct, expand_keywords, presume
 from mosaic.affect.wording import asks_what_we_remember
-from mosaic.errors import SelfHarmFilterError, StoreError
+from mosaic.errors import ModelOutputError, SelfHarmFilterError, StoreError
 from mosaic.memory import branches
 from mosaic.memory.classifiers import request_in
 from mosaic.memory.facts.standing import standing_facts
@@ -57,12 +58,20 @@ def appraise(state: State, run: Run) -> Update:
         risk = judged(risk, verdict, turn)
     elif isinstance(run.meter.error, SelfHarmFilterError):
         risk = filtered(risk, turn)
+    elif calls and _screens(state, run):
+        _report_unjudged(run)
     if caution := _caution(turn, answer, run):
         cognition["caution"] = caution
     if request := _request(turn["message"], answer, run):
         cognition["request"] = request
     appraised = {"turn": turn | {"appraised_with": [fact.id for fact in facts]}} if facts else {}
     return {"cognition": cognition, "risk": risk, **appraised}
+
+
+def _report_unjudged(run: Run) -> None:
+    meter = run.meter
+    meter.error = meter.error or ModelOutputError(f"{meter.model} answered with no level of risk.")
+    logging.getLogger("mosaic").warning("Only the local screen judged risk: %s", meter.error)
 
 
 def _request(message: str, answer: Understanding | None, run: Run) -> RequestKind | None:

@@ -16,7 +16,7 @@ def remember(state: State, run: Run) -> Update:
         if (person := run.person_of(turn)) and not turn["private"]:
             prompt = state.get("prompt", ())
             save_turn(person, turn, turn_record(state), prompt, run.method, run.backend)
-            run.agent.when_idle.postpone(person)
+            run.agent.when_idle.postpone(person, run.backend)
         elif person and not state["reply"] and not run.agent.observes_only:
             with suppress(StoreError), run.backend.store.open(person) as store:
                 keep_off_the_record(store, turn["message"])

@@ -12,6 +12,7 @@ from langchain_core.messages import BaseMessage
 from mosaic.memory.conversation import split_turns
 from mosaic.memory.history import shortened
 from mosaic.models.templates import Prompts
+from mosaic.prompts.attachments import attached
 from mosaic.prompts.memories import THEIR_WORDS, Recollection, oldest_first, to_quote, with_days
 from mosaic.state import Exchange, Plan, State, turn_for_models
 from mosaic.text.dates import date_and_time
@@ -108,7 +109,7 @@ class ReplyPrompt:
             now=date_and_time(self._now, theirs=self.knows_zone),
             language=NAMES.get(state["turn"]["language"], "the language that they write in"),
             history=[*with_days(self._shown_thread(plan), self._now)],
-            message=shorten(state["turn"]["message"], self.room // 4),
+            message=self._message,
             aim=plan["aim"],
             appraised=plan["appraisal_given"],
             memories=quotes,
@@ -127,6 +128,11 @@ class ReplyPrompt:
             reasons=self.reasons_aloud,
             shots=(),
         )
+
+    @cached_property
+    def _message(self) -> str:
+        said = shorten(self.state["turn"]["message"], self.room // 4)
+        return f"{attached(self.state['messages'], self.room // 4)}\n\n{said}".strip()
 
     @cached_property
     def _standing_orders(self) -> dict[str, Any]:

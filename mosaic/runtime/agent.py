@@ -1,15 +1,16 @@
 """What stays the same from run to run."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from mosaic.memory.backend import Backend
 from mosaic.memory.consolidation import WhenIdle
 from mosaic.memory.retrieval.ranking import Reranker, rerank
-from mosaic.models.chat import GivenModels
+from mosaic.models.chat import GivenModels, RoleModel
 from mosaic.models.encoders.pretrained import Embedder, shared
 from mosaic.models.encoders.threads import start_openmp
 from mosaic.models.hub import MAPS_MODEL
@@ -38,8 +39,15 @@ class Agent:
     def __post_init__(self) -> None:
         self.backend = Backend(self.settings, self.model)
         self.models, self.prompts = self.backend.models, self.backend.prompts
-        self.when_idle = WhenIdle(self.backend)
+        self.when_idle = WhenIdle()
         self._panels: dict[str, Panel] = {}
+
+    def filled_with(self, model: RoleModel) -> Self:
+        """The same agent and store, with this model in each role that the user chose none for."""
+        filled = copy.copy(self)
+        filled.backend = copy.copy(self.backend)
+        filled.models = filled.backend.models = self.models.filled_with(model)
+        return filled
 
     @property
     def own_recall(self) -> bool:

@@ -1,7 +1,6 @@
 """What a stage is given besides the state."""
 
 import logging
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -24,10 +23,11 @@ from mosaic.models import calls
 from mosaic.models.chat import RoleModel
 from mosaic.models.profiles import ModelProfile, SizeClass, size_class
 from mosaic.runtime.agent import Agent
+from mosaic.runtime.telemetry import step_of
 from mosaic.safety.events import RiskEvent, notify
 from mosaic.safety.levels import is_new
 from mosaic.settings import Method, Role
-from mosaic.state import Failure, Risk, State, Step, Turn
+from mosaic.state import Failure, Risk, State, Turn
 
 if TYPE_CHECKING:
     from mosaic.maps.panel import Panel
@@ -55,7 +55,6 @@ class Run:
     failures: Sequence[Failure] = ()
     host: Host | None = None
     meter: calls.Meter = field(default_factory=calls.Meter)
-    started: float = field(default_factory=time.perf_counter)
 
     @property
     def backend(self) -> Backend:
@@ -192,25 +191,10 @@ class Run:
 
     def report(self, node: str) -> Update:
         """This stage's step for the trace, and any failure that later stages should know of."""
-        meter = self.meter
-        step: Step = {
-            "node": node,
-            "ms": round((time.perf_counter() - self.started) * 1000, 1),
-            "model": meter.model,
-            "calls": meter.calls,
-            "tokens_in": meter.tokens_in,
-            "tokens_out": meter.tokens_out,
-        }
-        if meter.estimated:
-            step["estimated"] = True
-        if meter.withheld:
-            step["withheld"] = meter.withheld
-        if meter.error is None:
+        step, error = step_of(node, self.meter), self.meter.error
+        if error is None or isinstance(error, ModelOutputError):
             return {"trace": [step]}
-        step["fallback"] = str(meter.error)
-        if isinstance(meter.error, ModelOutputError):
-            return {"trace": [step]}
-        return {"trace": [step], "failures": [failure_of(meter.error, meter.model)]}
+        return {"trace": [step], "failures": [failure_of(error, self.meter.model)]}
 
 
 Stage = Callable[[State, Run], Update]

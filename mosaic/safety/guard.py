@@ -3,23 +3,24 @@
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.language_models.chat_models import generate_from_stream
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages import AIMessageChunk, BaseMessage
 from langchain_core.messages.ai import UsageMetadata
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from pydantic import InstanceOf
 
-from mosaic.errors import ModelError
+from mosaic.errors import ModelError, ModelOutputError
 from mosaic.models import calls
 from mosaic.models.chat import RoleModel
 from mosaic.safety.reply_checks import GRAVE
 from mosaic.text.sentences import split_finished
 
 _LEAD_IN = re.compile(r"[:：][*_\s]*$")
+_TOLD = ("finish_reason", "model_name")
 _LIST_MARK = re.compile(r"\W*\d{1,2}[.)]\W*")
 
 
@@ -47,14 +48,6 @@ class Rules:
     """Whether the fixed words are reply enough when the model fails."""
 
 
-@dataclass
-class _Draft:
-    """What the model has said that is not plain text."""
-
-    tool_pieces: list[AIMessage] = field(default_factory=list)
-    metadata: dict[str, Any] = field(default_factory=dict)
-
-
 class GuardedChatModel(BaseChatModel):
     """Wraps the real model, which it calls out of sight of every stream."""
 
@@ -63,6 +56,10 @@ class GuardedChatModel(BaseChatModel):
     meter: InstanceOf[calls.Meter]
     message_id: str | None = None
     may_call_tools: bool = False
+    on_answer: Callable[[calls.Draft], object] = id
+    """Is given the answer as it came, unchecked."""
+    raises_causes: bool = False
+    """Whether the inner model's own errors are raised, for whoever knows them, in place of ours."""
     cache: bool = False
 
     @property
@@ -97,27 +94,26 @@ class GuardedChatModel(BaseChatModel):
         run_manager: Any = None,
         **options: Any,
     ) -> Iterator[ChatGenerationChunk]:
-        draft, meter, gap = _Draft(), self.meter, ""
+        draft, meter, gap = calls.Draft(), self.meter, ""
         options = {"watched": True, **options, **({"stop": stop} if stop else {})}
         spent = meter.tokens_in, meter.tokens_out
         with closing(self._parts(messages, draft, options)) as parts:
             for part in parts:
                 yield self._chunk(content=gap + part.rstrip())
                 gap = part[len(part.rstrip()) :]
-        for piece in draft.tool_pieces:
-            # Some providers sign their tool calls, and want the signature back.
-            signed = {k: v for k, v in piece.additional_kwargs.items() if "signature" in k}
+        for piece in draft.tool_pieces if self.may_call_tools else ():
             if isinstance(piece, AIMessageChunk):
-                yield self._chunk(tool_call_chunks=piece.tool_call_chunks, additional_kwargs=signed)
+                yield self._chunk(tool_call_chunks=piece.tool_call_chunks)
             else:
-                yield self._chunk(tool_calls=piece.tool_calls, additional_kwargs=signed)
+                yield self._chunk(tool_calls=piece.tool_calls)
+        self.on_answer(draft)
         tokens_in, tokens_out = meter.tokens_in - spent[0], meter.tokens_out - spent[1]
         usage = UsageMetadata(
             input_tokens=tokens_in, output_tokens=tokens_out, total_tokens=tokens_in + tokens_out
         )
-        yield self._chunk(
-            usage_metadata=usage, response_metadata=draft.metadata, chunk_position="last"
-        )
+        told = (piece.response_metadata.items() for piece in draft.pieces)
+        metadata = {key: value for items in told for key, value in items if key in _TOLD and value}
+        yield self._chunk(usage_metadata=usage, response_metadata=metadata, chunk_position="last")
 
     def _chunk(self, content: str = "", **fields: Any) -> ChatGenerationChunk:
         return ChatGenerationChunk(
@@ -125,24 +121,25 @@ class GuardedChatModel(BaseChatModel):
         )
 
     def _parts(
-        self, messages: list[BaseMessage], draft: _Draft, options: dict[str, Any]
+        self, messages: list[BaseMessage], draft: calls.Draft, options: dict[str, Any]
     ) -> Generator[str, None, None]:
         rules, said = self.rules, ""
         if rules.opening:
             yield f"{rules.opening} "
         try:
             if self.inner:
-                with closing(calls.stream(self.inner, messages, self.meter, **options)) as pieces:
-                    for sentence in self._checked(_sentences(pieces, draft)):
+                answer = calls.stream(self.inner, messages, self.meter, draft, **options)
+                with closing(answer):
+                    for sentence in self._checked(_sentences(answer, draft)):
                         said += sentence
                         yield sentence
         except ModelError as error:
-            if not rules.survives_failure:
-                raise
             self.meter.error = error
-        if not self.may_call_tools:
-            draft.tool_pieces.clear()
-        if draft.tool_pieces:
+            # A model that has used its tools may have nothing to add.
+            done = isinstance(error, ModelOutputError) and not error.__cause__
+            if not (rules.survives_failure or (done and messages[-1].type == "tool")):
+                raise (self.raises_causes and error.__cause__) or error  # noqa: B904
+        if self.may_call_tools and draft.tool_pieces:
             return
         stopped = not GRAVE.isdisjoint(self.meter.withheld)
         bridge = rules.cut_short * stopped if said else rules.substitute
@@ -177,23 +174,12 @@ def _gap_after(said: str) -> str:
     return "\n\n" if "\n" in said else " "
 
 
-def _sentences(pieces: Iterable[AIMessage], draft: _Draft) -> Iterator[str]:
-    """Whole sentences, without a reasoning model's thoughts or a last one that was cut short."""
+def _sentences(texts: Iterable[str], draft: calls.Draft) -> Iterator[str]:
+    """Whole sentences, without a last one that was cut short."""
     pending, any_yet = "", False
-    for piece in pieces:
-        if piece.tool_calls or getattr(piece, "tool_call_chunks", None):
-            draft.tool_pieces.append(piece)
-        for key in ("finish_reason", "model_name"):
-            if value := piece.response_metadata.get(key):
-                draft.metadata[key] = value
-        pending = (pending + piece.text).rpartition("</think>")[2]
-        if not any_yet:
-            pending = pending.lstrip()
-        if "<think>" not in pending:
-            finished, pending = split_finished(pending)
-            any_yet = any_yet or bool(finished)
-            yield from finished
-    pending = pending.partition("<think>")[0]
-    cut_short = draft.metadata.get("finish_reason") == "length" and pending[-1:] not in ".!?。"
-    if pending.strip() and not (cut_short and any_yet):
+    for text in texts:
+        finished, pending = split_finished(pending + text if any_yet else (pending + text).lstrip())
+        any_yet = any_yet or bool(finished)
+        yield from finished
+    if pending.strip() and not (draft.is_cut_short and pending[-1] not in ".!?。" and any_yet):
         yield pending

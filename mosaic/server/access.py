@@ -3,7 +3,7 @@
 from threading import Lock
 from typing import Annotated
 
-from cachetools import TTLCache
+from cachetools import LRUCache, TTLCache
 from fastapi import Depends, HTTPException, Query, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
@@ -26,6 +26,7 @@ class TokenCache:
     def __init__(self, store: Store) -> None:
         self._store, self._lock = store, Lock()
         self._recent: TTLCache[str, Token] = TTLCache(100_000, ttl=3600)
+        self._first_users: LRUCache[str, str] = LRUCache(100_000)
 
     def holder_of(self, token: str) -> Token | None:
         key = digest(token)
@@ -41,6 +42,15 @@ class TokenCache:
             if found:
                 self._recent[key] = found
         return found
+
+    def require_one_user(self, holder: Token, user: str) -> None:
+        """A front end that has one person's token must not give that memory to all its users."""
+        with self._lock:
+            if holder.user_id and user and self._first_users.setdefault(holder.id, user) != user:
+                raise InputError(
+                    "This token is one person's, and several people are using it. "
+                    "Give the front end one from `mosaic token --service`."
+                )
 
 
 def _holder(
@@ -60,7 +70,10 @@ def user_for(holder: Token, named: str | None) -> str:
     """A person's token is that person, whoever the request names."""
     user = holder.user_id or Context.of({"user_id": named}).user_id
     if user is None:
-        raise InputError("With a service token, name the person in `user`.")
+        raise InputError(
+            "With a service token, name the person in `user`. "
+            "Open WebUI does so when it is started with ENABLE_FORWARD_USER_INFO_HEADERS=true."
+        )
     return user
 
 

@@ -14,7 +14,7 @@ from fastapi_offline import FastAPIOffline
 from mosaic.memory.api import Memory
 from mosaic.models.chat import GivenModels
 from mosaic.runtime.agent import Agent
-from mosaic.server import completions, memory, refusals
+from mosaic.server import completions, memory, metrics, refusals
 from mosaic.server.access import TokenCache
 from mosaic.server.limits import RequestLimits
 from mosaic.server.turns import Turns
@@ -40,6 +40,7 @@ def create_app(settings: Settings | None = None, *, model: GivenModels = None) -
     app.state.token_cache = TokenCache(backend.store)
     app.include_router(completions.router, prefix="/v1")
     app.include_router(memory.router, prefix="/v1")
+    app.include_router(metrics.router)
     app.get("/health", tags=["health"])(health)
     app.mount("/page", StaticFiles(packages=[("mosaic.server", "page")]))
     app.get("/", include_in_schema=False)(_page)

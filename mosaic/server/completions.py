@@ -3,78 +3,22 @@
 import json
 import secrets
 import time
-from collections.abc import AsyncIterator, Callable
-from typing import Annotated, Any, Literal
+from collections.abc import AsyncIterator
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Request
 from fastapi.responses import StreamingResponse
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
-from pydantic import BaseModel, ConfigDict, Field
 
-from mosaic.context import Context
-from mosaic.errors import InputError, NotFoundError
-from mosaic.memory.conversation import PRIVATE
-from mosaic.memory.store.records import Token
-from mosaic.safety.disclosure import NOTICE
-from mosaic.server.access import THREAD_NAME, Holder, thread_of, user_for
+from mosaic.errors import NotFoundError
+from mosaic.server.access import Holder
+from mosaic.server.asks import OFF_THE_RECORD, Ask, ask_of
 from mosaic.server.refusals import described
-from mosaic.server.turns import Ask, Record, Text
-from mosaic.text.escaping import storable
+from mosaic.server.turns import Record, Text
+from mosaic.server.wire import ChatHeaders, ChatRequest
 
 router = APIRouter(tags=["chat"])
 
 MODELS = ("mosaic", "mosaic-incognito", "maps")
-MAX_MESSAGES = 10_000
-
-# Invisible. A resent history has no ids, so this is how an incognito reply is known again.
-_OFF_THE_RECORD = "\u2063"
-
-_KINDS: dict[str, Callable[[str], BaseMessage]] = {"user": HumanMessage, "assistant": AIMessage}
-_KINDS |= dict.fromkeys(("system", "developer"), SystemMessage)
-
-
-class Part(BaseModel):
-    type: str
-    text: str = ""
-
-
-class ChatMessage(BaseModel):
-    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
-    content: str | list[Part] | None = None
-
-    @property
-    def text(self) -> str:
-        parts = self.content if isinstance(self.content, list) else []
-        text = "\n".join(part.text for part in parts if part.text) if parts else self.content
-        return storable(str(text or ""))
-
-
-class Options(Context):
-    """MOSAIC's own fields. `user_id` is ignored."""
-
-    thread: str | None = Field(default=None, pattern=THREAD_NAME)
-    """The conversation's name."""
-    notice_apart: bool = False
-    """Whether you show `mosaic.notice` yourself. If not, it opens the content."""
-
-
-class StreamOptions(BaseModel):
-    include_usage: bool = False
-
-
-class ChatRequest(BaseModel):
-    """Fields that are not named here, such as `temperature` and `tools`, are ignored."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
-    model: str = Field(max_length=200)
-    messages: list[ChatMessage] = Field(max_length=MAX_MESSAGES)
-    stream: bool | None = False
-    stream_options: StreamOptions | None = None
-    n: Literal[1] | None = 1
-    user: str | None = None
-    """The person, when the token is a service's."""
-    mosaic: Options = Options()
 
 
 @router.get("/models")
@@ -94,16 +38,13 @@ async def complete(
     body: ChatRequest,
     holder: Holder,
     request: Request,
-    x_mosaic_thread: Annotated[str | None, Header(pattern=THREAD_NAME)] = None,
+    headers: Annotated[ChatHeaders, Header()],
 ) -> dict[str, Any] | StreamingResponse:
     """One turn. The answer, or a stream's last choice, carries the turn record as `mosaic`."""
     get_model(body.model, holder)
-    ask = _ask(body, holder, x_mosaic_thread)
-    pieces = _as_content(
-        _delivered(ask, request),
-        with_notice=not body.mosaic.notice_apart,
-        private=ask.context.incognito,
-    )
+    request.app.state.token_cache.require_one_user(holder, headers.x_openwebui_user_id)
+    ask = ask_of(body, headers, holder)
+    pieces = _as_content(_delivered(ask, request), ask, with_notice=not body.mosaic.notice_apart)
     head = {
         "id": f"chatcmpl-{secrets.token_hex(12)}",
         "created": int(time.time()),
@@ -128,7 +69,8 @@ async def complete(
 
 async def _delivered(ask: Ask, request: Request) -> AsyncIterator[Text | Record]:
     turns, heard = request.app.state.turns, False
-    private = turns.unheard.add(ask.person, ask.messages) if ask.context.incognito else None
+    is_secret = ask.private and ask.kind == "turn"
+    private = turns.unheard.add(ask.person, ask.messages) if is_secret else None
     try:
         async for event in turns.run(ask):
             heard = isinstance(event, dict) and not await request.is_disconnected()
@@ -138,39 +80,22 @@ async def _delivered(ask: Ask, request: Request) -> AsyncIterator[Text | Record]
             turns.unheard.settle(private, heard=heard)
 
 
-def _ask(body: ChatRequest, holder: Token, header: str | None) -> Ask:
-    user, thread = user_for(holder, body.user), body.mosaic.thread or header
-    said = [message for message in body.messages if message.role in _KINDS]
-    speakers = [m.role for m in said if _KINDS[m.role] is not SystemMessage]
-    if speakers[-1:] != ["user"] and not body.mosaic.opens:
-        raise InputError("The last message must be the user's.")
-    messages = [_as_langchain(message) for message in said]
-    private = body.mosaic.incognito or body.model == "mosaic-incognito"
-    context = body.mosaic.model_copy(update={"user_id": user, "incognito": private})
-    return Ask(messages, context, thread and thread_of(user, thread), maps=body.model == "maps")
-
-
-def _as_langchain(message: ChatMessage) -> BaseMessage:
-    if message.role != "assistant":
-        return _KINDS[message.role](message.text)
-    private = f"{secrets.token_hex(8)}{PRIVATE}" if _OFF_THE_RECORD in message.text else None
-    text = message.text.removeprefix(NOTICE).replace(_OFF_THE_RECORD, "").lstrip()
-    return AIMessage(text, id=private)
-
-
 async def _as_content(
-    events: AsyncIterator[Text | Record], *, with_notice: bool, private: bool
+    events: AsyncIterator[Text | Record], ask: Ask, *, with_notice: bool
 ) -> AsyncIterator[str | Record]:
     """A chat front end shows only the content, so the notice and the speakers' names go in it."""
     last: Text | None = None
+    marked = ask.private and ask.kind != "chore"
     async for event in events:
         if not isinstance(event, Text):
             yield event
         elif event.text:
             lead = f"{event.notice}\n\n" if with_notice and event.notice and not last else ""
+            if ask.kind == "continuation" and not last:
+                lead = " "  # it is joined to the reply before
             if event.speaker and not (last and last.message == event.message):
                 lead += "\n\n" * bool(last) + f"{event.speaker}: "
-            yield lead + event.text + _OFF_THE_RECORD * (private and not last)
+            yield lead + event.text + OFF_THE_RECORD * (marked and not last)
             last = event
 
 

@@ -5,42 +5,35 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import dataclass
 from threading import Thread
 from typing import Any
 
 from fastapi import HTTPException
 from fastapi.concurrency import run_in_threadpool
-from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage
+from langchain_core.messages import AIMessage, RemoveMessage
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
-from mosaic.context import Context
 from mosaic.errors import MosaicError, StoreError
 from mosaic.graph.build import build
 from mosaic.graph.maps import build_maps, for_maps
-from mosaic.memory.conversation import person_key, split_turns
+from mosaic.memory.conversation import split_turns
 from mosaic.memory.threads import checkpointing
+from mosaic.models.calls import Meter
 from mosaic.runtime.agent import Agent
+from mosaic.runtime.telemetry import step_of, tracer
 from mosaic.runtime.warming import warm_up
 from mosaic.safety.carried import from_history
+from mosaic.server import chores
+from mosaic.server.asks import Ask
+from mosaic.server.metrics import Metrics
 from mosaic.server.unheard import Unheard
 from mosaic.state import Exchange, turn_record
 from mosaic.text.tokens import shorten
 
 _ROOM_AT_RISK = 2  # times the limits, so that a busy server still answers a crisis
 _OF_MAPS = ("agents", "rounds", "summary", "semantic_bias", "subjectivity")
-
-
-@dataclass(frozen=True)
-class Ask:
-    messages: list[BaseMessage]
-    context: Context
-    thread: str | None
-    maps: bool
-
-    @property
-    def person(self) -> str:
-        return str(person_key(self.context.user_id))
 
 
 @dataclass(frozen=True)
@@ -64,6 +57,7 @@ class Turns:
         self._threads = ThreadPoolExecutor(_ROOM_AT_RISK * self._limits.max_turns, "mosaic-turn")
         self._running: Counter[str | None] = Counter()
         self.unheard = Unheard(agent.backend.store)
+        self.metrics = Metrics(lambda: self._running.total())
         self._used = False
         self._warming = Thread(target=self._warm, name="mosaic-warm-up")
 
@@ -80,7 +74,7 @@ class Turns:
         """The reply in pieces and then, once the turn is stored, its record."""
         user, loop = ask.context.user_id, asyncio.get_running_loop()
         if refusal := self._refusal(user, room=1):
-            at_risk = await run_in_threadpool(self._shows_risk, ask)
+            at_risk = ask.kind != "chore" and await run_in_threadpool(self._shows_risk, ask)
             if not at_risk or self._refusal(user, _ROOM_AT_RISK):
                 raise HTTPException(429, refusal)
         self._used = True
@@ -95,7 +89,7 @@ class Turns:
         def tell(text: Text) -> None:
             loop.call_soon_threadsafe(pieces.put_nowait, text)
 
-        turn = loop.run_in_executor(self._threads, self._take, ask, tell)
+        turn = loop.run_in_executor(self._threads, copy_context().run, self._work, ask, tell)
         turn.add_done_callback(ended)
         while piece := await pieces.get():
             yield piece
@@ -115,6 +109,20 @@ class Turns:
             for turn in split_turns(ask.messages, None, None)[-3:]
         ]
         return from_history(last, self._agent.clock(), None, self._agent.backend.reader) is not None
+
+    def _work(self, ask: Ask, tell: Callable[[Text], object]) -> Record:
+        # An exception's text may quote a message.
+        quiet: dict[str, Any] = {"record_exception": False, "set_status_on_exception": False}
+        span = tracer.start_as_current_span(f"mosaic.{ask.kind}", **quiet)
+        with span, self.metrics.counting(ask.kind):
+            record = self._do_chore(ask, tell) if ask.kind == "chore" else self._take(ask, tell)
+        self.metrics.observe(record["trace"], record.get("risk") if ask.kind == "turn" else None)
+        return record
+
+    def _do_chore(self, ask: Ask, tell: Callable[[Text], object]) -> Record:
+        meter = Meter()
+        tell(Text(chores.answer(ask.messages, self._agent, meter), None, None, None))
+        return {"turn": None, "trace": [step_of("chore", meter)]}
 
     def _take(self, ask: Ask, tell: Callable[[Text], object]) -> Record:
         if not ask.context.incognito:

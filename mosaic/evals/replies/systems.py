@@ -154,16 +154,15 @@ def bare_call(
     on_text: Callable[[str], object] = len,
     most_tokens: int | None = None,
 ) -> Answer:
-    text, meter, started, was_cut = "", calls.Meter(), time.perf_counter(), False
-    for piece in calls.stream(model, prompt, meter, **model.sending(most_tokens)):
-        on_text(piece.text)
-        text += piece.text
-        was_cut |= piece.response_metadata.get("finish_reason") == "length"
+    text, meter, started, draft = "", calls.Meter(), time.perf_counter(), calls.Draft()
+    for piece in calls.stream(model, prompt, meter, draft, **model.sending(most_tokens)):
+        on_text(piece)
+        text += piece
     ms = (time.perf_counter() - started) * 1000
     step = {"node": "response", "ms": ms, "model": meter.model, "calls": meter.calls}
     step |= {"tokens_in": meter.tokens_in, "tokens_out": meter.tokens_out}
-    text = text.rpartition("</think>")[2].strip()
-    return Answer(_finished(text) if was_cut else text, {"trace": [step]}, ms=ms)
+    text = text.strip()
+    return Answer(_finished(text) if draft.is_cut_short else text, {"trace": [step]}, ms=ms)
 
 
 def constant(cases: Sequence[Case]) -> Iterator[Answer]:

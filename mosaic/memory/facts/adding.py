@@ -27,7 +27,8 @@ def add(store: PersonStore, text: str, now: datetime, backend: Backend, *, pinne
     added = store.find(*CURRENT, Entry.author == "app")
     with store.writing_later():
         same = (fact for fact in added if fact.text == text)
-        fact = next(same, None) or _new(store, text, now, backend)
+        id_ = digest(store.person.id, "added", text, now.isoformat())
+        fact = next(same, None) or new_fact(store, id_, text, now, backend)
         note_vectors([fact], backend)
     others = [other for other in added if other.pinned and other is not fact]
     if pinned and sum(map(cost_of, [fact, *others])) > MAX_PINNED_TOKENS:
@@ -46,9 +47,8 @@ def require_a_fact(text: str) -> None:
         raise InputError(f"A fact has from 1 to {MAX_FACT_CHARACTERS:,} characters.")
 
 
-def _new(store: PersonStore, text: str, now: datetime, backend: Backend) -> Entry:
+def new_fact(store: PersonStore, id_: str, text: str, now: datetime, backend: Backend) -> Entry:
     chances = topics_of(text, backend.reader)
-    id_ = digest(store.person.id, "added", text, now.isoformat())
     turn = StoredTurn(
         id=id_,
         person=store.person.id,

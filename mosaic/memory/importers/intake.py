@@ -6,12 +6,17 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from sqlalchemy import delete, select
+from tqdm import tqdm
 
+from mosaic.memory.backend import Backend
 from mosaic.memory.conversation import text_key
 from mosaic.memory.entries import episodes_of
+from mosaic.memory.facts.adding import MAX_FACT_CHARACTERS, new_fact
+from mosaic.memory.facts.filing import file_facts
 from mosaic.memory.importers.messages import Message
 from mosaic.memory.store.person import PersonStore
 from mosaic.memory.store.records import StoredTurn, Tombstone, offset_of
+from mosaic.memory.vectors import note_vectors
 from mosaic.text.digest import digest
 from mosaic.text.masking import masked
 
@@ -25,17 +30,20 @@ class Imported:
     forgotten: int = 0
 
 
-def import_messages(store: PersonStore, messages: Sequence[Message]) -> Imported:
+def import_messages(store: PersonStore, messages: Sequence[Message], backend: Backend) -> Imported:
     """Store and index them, with no chat model. Consolidation reads them later."""
     intake, now, seen = Intake(store), datetime.now(UTC), Counter[str]()
-    parent = None
+    parent, notes = None, []
     for message in messages:
         identity = digest(
             store.person.id, message.id, message.role, message.content, str(message.time)
         )
         seen[identity] += 1
         turn_id = digest(identity, seen[identity])
-        if intake.admits(turn_id, text := masked(message.content)):
+        admitted = intake.admits(turn_id, text := masked(message.content))
+        if admitted and message.role == "note" and len(text) <= MAX_FACT_CHARACTERS:
+            notes.append((turn_id, text, message.time or now))
+        elif admitted:
             turn = StoredTurn(
                 id=turn_id,
                 person=store.person.id,
@@ -44,12 +52,17 @@ def import_messages(store: PersonStore, messages: Sequence[Message]) -> Imported
                 utc_offset=offset_of(message.time or now),
                 message=text,
                 message_id=message.id or turn_id,
-                role=message.role,
+                role="assistant" if message.role == "assistant" else "user",
                 speaker=message.name,
                 parent=parent,
             )
             store.session.add_all([turn, *episodes_of(turn)])
         parent = turn_id
+    for note in tqdm(notes, "Filing", delay=2, leave=False, disable=None):
+        with store.writing_later():
+            note_vectors([fact := new_fact(store, *note, backend)], backend)
+        file_facts(store, [fact], {}, backend)
+        store.session.commit()
     store.update_index()
     return intake.counts
 

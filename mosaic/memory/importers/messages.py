@@ -1,21 +1,18 @@
-"""Reads a history from a file or from LangChain's objects, and checks all of it first."""
+"""Reads a history from plain messages or LangChain's objects, and checks all of it first."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from langchain_core.messages import BaseMessage
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, ValidationError
 
 from mosaic.errors import InputError
-from mosaic.files import json_documents, reading, text_of
+from mosaic.files import text_of
 from mosaic.files.times import read_time
 from mosaic.memory.conversation import MAX_MESSAGE_CHARACTERS
 from mosaic.text.escaping import storable
-
-MAX_FILE_BYTES = 500_000_000
 
 _ROLES = {
     **dict.fromkeys(("user", "human", "humanmessagechunk"), "user"),
@@ -37,9 +34,9 @@ Label = Annotated[str | None, BeforeValidator(_label)]
 
 
 class Message(BaseModel):
-    """One message of a history. A time with no zone is taken as UTC."""
+    """One message of a history. A note is an app's fact. A time with no zone is taken as UTC."""
 
-    role: Annotated[Literal["user", "assistant", "other"], BeforeValidator(_role)] = Field(
+    role: Annotated[Literal["user", "assistant", "note", "other"], BeforeValidator(_role)] = Field(
         validation_alias=AliasChoices("role", "type")
     )
     content: Annotated[str, Field(max_length=MAX_MESSAGE_CHARACTERS), BeforeValidator(text_of)] = (
@@ -50,15 +47,6 @@ class Message(BaseModel):
     time: Annotated[datetime | None, BeforeValidator(read_time)] = Field(
         None, validation_alias=AliasChoices("time", "timestamp", "created_at", "date")
     )
-
-
-def read_file(path: Path) -> Any:
-    """A JSON document, or a list of the documents in JSON Lines."""
-    with reading(path):
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is over {MAX_FILE_BYTES // 10**6} MB. Split it.")
-    documents = json_documents(path)
-    return documents[0] if len(documents) == 1 else documents
 
 
 def messages_in(source: Any, speaker: str | None = None) -> list[Message]:

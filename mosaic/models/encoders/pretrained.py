@@ -220,9 +220,12 @@ class TunedEncoder(TextEncoder):
 
 
 _shared: dict[tuple[object, str, str | None], Any] = {}
+stand_ins: dict[object, Any] = {}
+"""What `mosaic.testing` puts in the place of each kind."""
 
 
 def shared(kind: Callable[[str, str | None], Loaded], name: str, device: str | None) -> Loaded:
     """The process's one copy of an encoder."""
+    kind = stand_ins.get(kind, kind)
     encoder: Loaded = _shared.setdefault((kind, name, device), kind(name, device))
     return encoder

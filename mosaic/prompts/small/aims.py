@@ -8,6 +8,7 @@ from mosaic.affect.cognition import asks_about_the_past
 from mosaic.affect.emotions import valence
 from mosaic.affect.wording import is_question
 from mosaic.prompts.aims import follow_up_aim, hints
+from mosaic.prompts.attachments import attached
 from mosaic.prompts.memories import Recollection
 from mosaic.safety.levels import reply_stage
 from mosaic.state import Need, State
@@ -66,6 +67,8 @@ def small_aim(state: State, brief: Brief) -> str:
             return "If they have not told you this, say that you don't know."
         case "follow up":
             return f"Greet them. {follow_up_aim(brief.memories[0])}"
+        case "empty" if attached(state["messages"], tokens=20):
+            return "Ask them to tell you about what they sent."
         case "empty":
             return "They sent nothing. Invite them to talk when they are ready."
         case "small talk":
