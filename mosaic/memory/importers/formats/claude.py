@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from mosaic.files import text_of
 from mosaic.files.times import read_time
 from mosaic.memory.importers.formats.chats import Chat, Item, Line, branch, newest
 
@@ -27,4 +28,4 @@ def _text(message: Item) -> str:
     """Where there are blocks, the `text` field mixes thinking and tool calls in."""
     if blocks := message.get("content"):
         return "\n".join(block["text"] for block in blocks if block.get("type") == "text")
-    return message.get("text") or ""
+    return text_of(message.get("text"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from mosaic.files import text_of
 from mosaic.files.times import read_time
 from mosaic.memory.importers.formats.chats import Chat, Item, Line
 
@@ -14,7 +15,7 @@ def recognises(item: Item) -> bool:
 def read(item: Item) -> Iterator[Chat]:
     for memory in item.get("results", item.get("memories", [item])):
         if memory.get("state") != "deleted" and memory.get("role") != "assistant":
-            text = memory["memory"] if "memory" in memory else memory["content"]
+            text = text_of(memory["memory"] if "memory" in memory else memory["content"])
             time = read_time(memory.get("created_at") or memory.get("createdAt"))
             owner = memory.get("user_id") or memory.get("userId")
             yield Chat([Line("note", text, time, memory.get("id"))], owner)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from mosaic.files import text_of
 from mosaic.files.times import read_time
 from mosaic.memory.importers.formats.chats import Chat, Item, Line
 
@@ -25,4 +26,4 @@ def _is_speech(row: Item) -> bool:
 
 def _line(row: Item) -> Line:
     time = read_time(_OWN_CLOCK.sub(r" \1:\2:\3", str(row.get("send_date") or "")))
-    return Line("user" if row.get("is_user") else "assistant", row["mes"] or "", time)
+    return Line("user" if row.get("is_user") else "assistant", text_of(row["mes"]), time)

@@ -25,7 +25,7 @@ def read(export: Item) -> Iterator[Chat]:
         chat for key in ("chats", "left_chats") for chat in export.get(key, {}).get("list", ())
     ]
     me = (export.get("personal_information") or {}).get("user_id")
-    me = str(me) if me else _who_exported(chats)
+    me = _id(me) if me else _who_exported(chats)
     for chat in chats:  # a public group that they only read says nothing of them
         if chat["type"] in _CONVERSATIONS or any(_sender(m) == me for m in chat["messages"]):
             yield _chat(chat, me)
@@ -35,8 +35,8 @@ def _who_exported(chats: list[Item]) -> str | None:
     """A chat of two has the other one's id. Of a group alone, the export does not say."""
     for chat in chats:
         if chat["type"] == "saved_messages":
-            return str(chat["id"])
-        others = {_sender(m) for m in chat["messages"] if m.get("from")} - {str(chat.get("id"))}
+            return _id(chat["id"])
+        others = {_sender(m) for m in chat["messages"] if m.get("from")} - {_id(chat.get("id"))}
         if chat["type"] in _OF_TWO and len(others) == 1:
             return others.pop()
         if chat["type"] in _OF_TWO and not others and len(chats) == 1:
@@ -61,7 +61,11 @@ def _chat(chat: Item, me: str | None) -> Chat:
 
 
 def _sender(message: Item) -> str:
-    return str(message.get("from_id")).removeprefix("user")
+    return _id(message.get("from_id"))
+
+
+def _id(given: object) -> str:
+    return str(given).removeprefix("user").removesuffix(".0")
 
 
 def _text(text: object) -> str:

@@ -36,10 +36,11 @@ _FAR_LONGER = 10  # times the span, when the days of one month are read as month
 
 
 def recognises(text: str) -> bool:
-    return not text.lstrip().startswith("{") and bool(_HEADER.search(text, 0, 2000))
+    return not text.lstrip().startswith("{") and bool(_HEADER.search(text[:2000].replace("\xa0", " ")))
 
 
 def read(text: str, day_first: bool | None) -> Iterator[Chat]:
+    text = text.replace("\xa0", " ")
     headers = [*_HEADER.finditer(text)]
     ends = [*(header.start() for header in headers[1:]), len(text)]
     lines = []
