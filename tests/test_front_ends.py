@@ -110,6 +110,16 @@ def test_a_file_reaches_the_reply_and_is_not_their_words(ana, model, memory):
     assert "Quenby" not in str(memory.export("ana"))
 
 
+def test_a_small_model_is_given_the_file_only_when_it_is_asked_about(small, ana, model):
+    for said, given in {
+        "yes": 0,
+        "why is work so awful": 0,
+        "how many goats were there": 1,
+    }.items():
+        send(ana, user(with_sources("I keep goats in Quenby.", said)))
+        assert str(model.prompts[-1]).count("Quenby") == given
+
+
 def test_a_photo_does_not_end_the_chat(either_class, ana, memory, model):
     reply = content(send(ana, user([PHOTO])))
     prompt = model.prompts[-1][-1].text

@@ -12,7 +12,7 @@ from langchain_core.messages import BaseMessage
 from mosaic.memory.conversation import split_turns
 from mosaic.memory.history import shortened
 from mosaic.models.templates import Prompts
-from mosaic.prompts.attachments import attached
+from mosaic.prompts.attachments import Attachments
 from mosaic.prompts.memories import THEIR_WORDS, Recollection, oldest_first, to_quote, with_days
 from mosaic.state import Exchange, Plan, State, turn_for_models
 from mosaic.text.dates import date_and_time
@@ -46,6 +46,7 @@ class ReplyPrompt:
     room: int
     """The most tokens that it may have."""
     knows_zone: bool
+    needs_rails: bool = False
     reasons_aloud: bool = False
     beside: Sequence[BaseMessage] | None = None
     """What a host sends anyway, where this prompt is only added to the host's own."""
@@ -132,7 +133,11 @@ class ReplyPrompt:
     @cached_property
     def _message(self) -> str:
         said = shorten(self.state["turn"]["message"], self.room // 4)
-        return f"{attached(self.state['messages'], self.room // 4)}\n\n{said}".strip()
+        attached = Attachments.of_newest(self.state["messages"])
+        # A small model takes whatever it is shown for their life.
+        spared = self.needs_rails and not attached.is_asked_about(said)
+        note = attached.note(0 if spared else self.room // 4)
+        return f"{note}\n\n{said}".strip()
 
     @cached_property
     def _standing_orders(self) -> dict[str, Any]:

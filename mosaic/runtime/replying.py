@@ -43,6 +43,7 @@ def reply_prompt(state: State, run: Run) -> ReplyPrompt:
         persona=run.context.persona or run.agent.settings.persona,
         room=room,
         knows_zone=run.context.timezone is not None,
+        needs_rails=run.size_class("response").needs_rails,
         reasons_aloud=run.method.response == "single_reasoned",
         beside=beside,
     )

@@ -8,7 +8,7 @@ from mosaic.affect.cognition import asks_about_the_past
 from mosaic.affect.emotions import valence
 from mosaic.affect.wording import is_question
 from mosaic.prompts.aims import follow_up_aim, hints
-from mosaic.prompts.attachments import attached
+from mosaic.prompts.attachments import Attachments
 from mosaic.prompts.memories import Recollection
 from mosaic.safety.levels import reply_stage
 from mosaic.state import Need, State
@@ -54,11 +54,14 @@ def _needs_care(state: State) -> bool:
 
 
 def small_aim(state: State, brief: Brief) -> str:
+    attached = Attachments.of_newest(state["messages"])
     match brief.kind:
         case "risk" if state["risk"]["level"] == "none":
             return "Say how they seem to feel. Do not agree with them, and do not praise them."
         case "risk":
             return "They are struggling. Show gently that you heard them. Give no advice."
+        case _ if attached.is_asked_about(state["turn"]["message"]):
+            return "Answer briefly, from the document. Call its author the writer."
         case "recall" if brief.memories and state["cognition"].get("request") == "about":
             return "Tell them each of these things that you know about them."
         case "recall" if brief.memories:
@@ -67,7 +70,7 @@ def small_aim(state: State, brief: Brief) -> str:
             return "If they have not told you this, say that you don't know."
         case "follow up":
             return f"Greet them. {follow_up_aim(brief.memories[0])}"
-        case "empty" if attached(state["messages"], tokens=20):
+        case "empty" if attached.unread:
             return "Ask them to tell you about what they sent."
         case "empty":
             return "They sent nothing. Invite them to talk when they are ready."

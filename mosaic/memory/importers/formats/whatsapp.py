@@ -36,7 +36,9 @@ _FAR_LONGER = 10  # times the span, when the days of one month are read as month
 
 
 def recognises(text: str) -> bool:
-    return not text.lstrip().startswith("{") and bool(_HEADER.search(text[:2000].replace("\xa0", " ")))
+    return not text.lstrip().startswith("{") and bool(
+        _HEADER.search(text[:2000].replace("\xa0", " "))
+    )
 
 
 def read(text: str, day_first: bool | None) -> Iterator[Chat]:
