@@ -26,6 +26,14 @@ def test_a_simulation_says_so(tmp_path, monkeypatch):
     assert 4 * a_call + 1900 * a_token_in + 480 * a_token_out == pytest.approx(3.2, rel=0.15)
 
 
+def test_the_simulated_endpoint_is_understood_the_first_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(simulated, "sleep", lambda _: None)
+    corpus.write(tmp_path)
+    (tables,) = lines(mosaic("bench --data . --simulated --turns 2 --json"))
+    calls = {row["system"]: row["most_calls"] for row in tables["systems"]}
+    assert calls == {"default": 2, "single": 1, "paper": 4}
+
+
 SAID = [
     {"message": f"My sister has been in hospital for {days} days now", "reply": "I'm sorry."}
     for days in range(2, 40)

@@ -32,6 +32,7 @@ _REPLY = (
     "wonder that you feel the weight of all {0} by the evening. Which of the {0} is hardest today?"
 )
 _MIND = json.loads(ANALYSIS) | {"believes": "nobody understands", "intends": "to ask for help"}
+_CUES = ("the last {} weeks at work", "{} people close to them", "sleeping {} hours")
 
 _replies = count(2)
 
@@ -101,8 +102,9 @@ def _answer(request: dict[str, Any]) -> tuple[str, int]:
     """The text, and the tokens that it stands for: Table 9's, for a stage of the paper's."""
     if form := request.get("response_format"):
         fields = form["json_schema"]["schema"]["properties"]
+        mind = _MIND | {"cues": [cue.format(next(_replies)) for cue in _CUES]}
         answer = {
-            name: field.get("enum", [_MIND.get(name, "")])[0] for name, field in fields.items()
+            name: field.get("enum", [mind.get(name, "")])[0] for name, field in fields.items()
         }
         text = json.dumps(answer, separators=(",", ":"))
     else:
