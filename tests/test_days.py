@@ -33,6 +33,8 @@ WEDNESDAY = date(2027, 1, 27)
         ("tengo una entrevista mañana", "01-28"),
         ("for the 3rd time, I may march on", None),
         ("it was yesterday", None),
+        ("I swim every Tuesday, Thursday and Friday", None),
+        ("choir is every other monday, starting tomorrow", "01-28"),
     ],
 )
 def test_a_day_ahead(text, day):

@@ -92,6 +92,7 @@ def test_a_correction_is_kept_with_what_it_corrects(small, say, memory, model):
         ([(3, "I had a tooth pulled yesterday.")], "When was my tooth pulled?", "4 days ago", None),
         ([(1, INTERVIEW)], "What do I have on today?", "That is today", None),
         ([(1, INTERVIEW)], "hi", "That is today", None),
+        ([(1, INTERVIEW)], "hi", "[Greet them. It is today.", None),
         (
             [(90, "Dad and I do the crossword on Sundays."), (20, "My dad died.")],
             "Stuck on the crossword.",
@@ -120,6 +121,18 @@ def test_a_small_model_is_given_what_a_friend_would_have_in_mind(
     say(message, timezone="UTC")
     assert given in prompt(model)
     assert not (withheld and withheld in prompt(model))
+
+
+def test_a_small_model_is_shown_no_stock_answer_to_copy(small, say, memory, model):
+    told(
+        memory,
+        (60, "Ronnie, our mechanic, fixed my wipers."),
+        (30, "Ronnie's wife had a stroke."),
+        (9, "Ronnie drives to the hospital every night."),
+    )
+    say("Ronnie is stopping by later")
+    answers = [message.text for message in model.prompts[-1] if message.type == "ai"]
+    assert len(set(answers)) == len(answers) > 1
 
 
 def test_a_date_is_found_inside_a_long_message(small, say, memory, model):

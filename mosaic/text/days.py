@@ -34,13 +34,17 @@ _NAMED = {
     "last week": -7,
 }
 _TODAY = r"today|tonight|tonite|this (?:morning|afternoon|evening|arvo)|hoy|heute|hoje|oggi"
+_SOME_DAY = rf"(?:{_WEEKDAY}|weekend)\b"
+_HABIT = re.compile(
+    rf"\b(?:every|each)(?: other| single)? {_SOME_DAY}(?:(?:,| and| or| n| &)+ {_SOME_DAY})*"
+)
 
 Reading = Callable[[re.Match[str], date, bool], date]
 
 
 def day_meant(text: str, said: date, *, ahead: bool) -> date | None:
     """The first day that the text names on that side of `said`. Weeks and months are rough."""
-    rest, found = plain(text), []
+    rest, found = _HABIT.sub("", plain(text)), []
     for pattern, read in _READINGS:
         for match in pattern.finditer(rest):
             found.append((match.start(), read(match, said, ahead)))
