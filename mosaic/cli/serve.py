@@ -43,7 +43,14 @@ def serve(
         say(f"Open {url}/#token={link}")
     else:  # a worker's output goes to a log, where no token belongs
         aside(f"Serving {url}. Put TLS in front of it.")
-    config = uvicorn.Config(app, access_log=False, log_level="warning", server_header=False)
+    config = uvicorn.Config(
+        app,
+        access_log=False,
+        log_level="warning",
+        server_header=False,
+        # Longer than clients and proxies keep an idle connection, or a request meets its closing.
+        timeout_keep_alive=75,
+    )
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # or the link would outlive us
     try:
         with suppress(KeyboardInterrupt):
