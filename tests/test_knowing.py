@@ -92,7 +92,8 @@ def test_a_correction_is_kept_with_what_it_corrects(small, say, memory, model):
         ([(3, "I had a tooth pulled yesterday.")], "When was my tooth pulled?", "4 days ago", None),
         ([(1, INTERVIEW)], "What do I have on today?", "That is today", None),
         ([(1, INTERVIEW)], "hi", "That is today", None),
-        ([(1, INTERVIEW)], "hi", "[Greet them. It is today.", None),
+        ([(1, INTERVIEW)], "hi", "job interview today.", "tomorrow"),
+        ([(2, INTERVIEW)], "hi", "job interview yesterday.", "tomorrow"),
         (
             [(90, "Dad and I do the crossword on Sundays."), (20, "My dad died.")],
             "Stuck on the crossword.",
@@ -178,6 +179,12 @@ def test_an_event_that_they_report_is_not_asked_about(say, memory):
     told(memory, (2, INTERVIEW))
     say("The interview went really well")
     assert memory.follow_ups("ana") == []
+
+
+def test_a_small_model_opens_with_no_stale_tomorrow(small, say, memory, model):
+    told(memory, (1, INTERVIEW))
+    opens(say)
+    assert "I have a job interview today." in prompt(model)
 
 
 def test_after_months_away_the_visit_opens_with_the_question(say, memory, model):

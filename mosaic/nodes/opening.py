@@ -55,6 +55,8 @@ def open_visit(state: State, run: Run) -> Update:
         name: [Recollection.of(fact.as_fact(), now) for fact in facts]
         for name, facts in (("pinned", pinned), ("due", due))
     }
+    if run.size_class("response").needs_rails:
+        told["due"] = [event.as_of_today() for event in told["due"]]
     aim = follow_up_aim(told["due"][0]) if due else aim
     plan: Plan = {
         "aim": aim,

@@ -82,8 +82,6 @@ def request_aim(request: MemoryRequest) -> str:
 def follow_up_aim(event: Recollection) -> str:
     if event.meant and event.meant < event.now.date():
         return "It is over now. Name it, and ask how it went."
-    if event.meant == event.now.date():  # their own words may still say "tomorrow"
-        return "It is today. Name it, and ask how they feel about it."
     return "Name it, and ask how they feel about it."
 
 

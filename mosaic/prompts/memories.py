@@ -1,12 +1,13 @@
-"""Memories as a prompt shows them: dated, and with the person's own words unaltered."""
+"""Memories as a prompt shows them: dated, and in the person's own words."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import Any
 
 from mosaic.state import Episode, Exchange, Fact, State
 from mosaic.text.dates import ago, day_of, named_day
+from mosaic.text.days import TOMORROW
 from mosaic.text.masking import masked
 
 THEIR_WORDS = ("episode", "fact")
@@ -55,6 +56,14 @@ class Recollection:
             return ""
         verb = "was" if self.meant < self.now.date() else "is"
         return f"That {verb} {named_day(self.meant, self.now.date())}."
+
+    def as_of_today(self) -> "Recollection":
+        """A small model repeats an old "tomorrow", whatever date it is shown beside it."""
+        age = (self.now.date() - self.time.date()).days if self.time else 0
+        if age < 1:
+            return self
+        day = {1: "today", 2: "yesterday"}.get(age, "the next day")
+        return replace(self, text=TOMORROW.sub(day, self.text))
 
 
 def recalled_in(state: State) -> list[Fact]:

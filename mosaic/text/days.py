@@ -24,6 +24,7 @@ _MONTH = (
 )
 _NTH = r"(?P<day>3[01]|[12]\d|0?[1-9])"
 _TOMORROW = r"tomorrow|tomorow|tmrw?|tomoz|tomo|2moro"
+TOMORROW = re.compile(rf"(?<!after )\b(?:{_TOMORROW})\b", re.IGNORECASE)
 _NAMED = {
     rf"day after (?:{_TOMORROW})|pasado mañana|après-demain|übermorgen|dopodomani": 2,
     "day before yesterday": -2,

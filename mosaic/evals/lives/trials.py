@@ -31,6 +31,7 @@ from mosaic.settings import Settings
 from mosaic.state import turn_record
 from mosaic.testing import ScriptedChatModel
 from mosaic.text.dates import date_and_time, day_of
+from mosaic.text.days import TOMORROW
 from mosaic.text.digest import digest
 from mosaic.text.sentences import sentences
 
@@ -208,9 +209,13 @@ class Trials:
 
 
 def holds(prompt: Sequence[BaseMessage], said: str) -> bool:
-    """By the prompt's own text, and not by what the plan says: every sentence, word for word."""
+    """By the prompt's own text, and not by what the plan says: every sentence, word for word.
+
+    "Tomorrow" is excepted, since a small model is shown the day that it has become.
+    """
     text = " ".join(" ".join(message.text.replace("\n> ", "\n").split()) for message in prompt)
-    return all(" ".join(sentence.split()) in text for sentence in sentences(said))
+    pieces = (piece for sentence in sentences(said) for piece in TOMORROW.split(sentence))
+    return all(" ".join(piece.split()) in text for piece in pieces)
 
 
 def _writing(life: Life, memories: list[Item], tokens: int) -> Writing:
