@@ -37,6 +37,7 @@ def test_what_an_operator_sees(spans, model):
         model.replies = ["I hear you."]
         send(person, user("I walked past his bowl"))
         send(person, user(CRISIS))
+        service.http.get(f"{url}/v1/turns?user=quentin&thread=Zyxwort").raise_for_status()
         assert httpx.get(f"{url}/metrics").status_code == 401
         assert person.http.get(f"{url}/metrics").status_code == 403
         text = service.http.get(f"{url}/metrics").text
@@ -53,10 +54,10 @@ def test_what_an_operator_sees(spans, model):
     assert counts["mosaic_fallbacks_total", "cognition"] >= 1
     assert counts["mosaic_stage_seconds_count", "perception"] == 3
 
-    ours = [span for span in spans.get_finished_spans() if span.name.startswith("mosaic.")]
-    turn = next(span for span in ours if span.name == "mosaic.turn")
-    stages = {span.name: span for span in ours if span.parent == turn.context}
+    sent = spans.get_finished_spans()
+    turn = next(span for span in sent if span.name == "mosaic.turn")
+    stages = {span.name: span for span in sent if span.parent == turn.context}
     assert {"mosaic.perception", "mosaic.safety", "mosaic.remember"} < stages.keys()
     assert stages["mosaic.response"].attributes["gen_ai.usage.output_tokens"] > 0
-    seen = text + "".join(span.to_json() for span in ours)
+    seen = text + "".join(span.to_json() for span in sent)
     assert not any(word in seen for word in ("Zyxwort", "quentin", CRISIS))

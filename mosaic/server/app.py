@@ -34,7 +34,12 @@ def create_app(settings: Settings | None = None, *, model: GivenModels = None) -
         await run_in_threadpool(turns.finish)
 
     app: FastAPI = FastAPIOffline(
-        title="MOSAIC", version=version("mosaic-agent"), lifespan=lifespan, redoc_url=None
+        title="MOSAIC",
+        version=version("mosaic-agent"),
+        lifespan=lifespan,
+        redoc_url=None,
+        # FastAPI's own spans hold the query, which names the person, and its logs quote errors.
+        telemetry={"tracing": False, "logs": False},
     )
     app.state.backend, app.state.turns, app.state.memory = backend, turns, Memory.over(backend)
     app.state.token_cache = TokenCache(backend.store)
