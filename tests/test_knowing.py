@@ -223,7 +223,7 @@ def test_a_pinned_fact_reaches_every_reply_and_an_unpinned_one_is_recalled(
     assert "Ana is deaf" in prompt(model)
     assert "Ana keeps bees" in prompt(model)
     memory.edit("ana", pinned["id"], "Ana is hard of hearing.")
-    assert "deaf" not in json.dumps(memory.export("ana"))
+    assert "is deaf" not in json.dumps(memory.export("ana"))  # "deaf" alone is hexadecimal.
     memory.forget("ana", pinned["id"])
     assert "hearing" not in json.dumps(memory.export("ana"))
 
