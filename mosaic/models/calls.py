@@ -16,6 +16,7 @@ from mosaic.errors import ModelError, ModelOutputError
 from mosaic.models import failures
 from mosaic.models.chat import RoleModel
 from mosaic.models.dialect import Dialect
+from mosaic.models.stopping import until_stopped
 from mosaic.models.thinking import ThoughtFilter
 from mosaic.text.tokens import count_tokens
 
@@ -91,7 +92,7 @@ def stream(
         is_last = dialect.overthinks or not model.own_client
         thoughts, spoke = ThoughtFilter(holding=known.thoughts != "marked"), False
         draft.pieces, draft.stop_reason = [], ""
-        pieces = _pieces(model, dialect, messages, meter, draft, watched, options)
+        pieces = until_stopped(_pieces(model, dialect, messages, meter, draft, watched, options))
         with closing(pieces):
             for text in filter(None, map(thoughts.feed, pieces)):
                 spoke = spoke or not text.isspace()
