@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mosaic.text.days import day_meant
+from mosaic.text.days import day_meant, days_ahead
 from mosaic.text.masking import masked
 
 WEDNESDAY = date(2027, 1, 27)
@@ -53,6 +53,31 @@ def test_a_day_ahead(text, day):
 )
 def test_a_day_past(text, day):
     assert day_meant(text, WEDNESDAY, ahead=False) == date.fromisoformat(day)
+
+
+@pytest.mark.parametrize(
+    ("text", "today", "days"),
+    [
+        ("this week", "01-27", "01-27 01-31"),
+        ("this week", "01-31", "01-31 02-07"),
+        ("next week", "01-27", "02-01 02-07"),
+        ("at the weekend", "01-27", "01-30 01-31"),
+        ("this weekend", "01-31", "01-31 01-31"),
+        ("next weekend", "01-27", "02-06 02-07"),
+        ("this month", "01-27", "01-27 01-31"),
+        ("next month", "01-31", "02-01 02-28"),
+        ("in March", "01-27", "03-01 03-31"),
+        ("the next couple of weeks", "01-27", "01-27 02-10"),
+        ("the next 5 days", "01-27", "01-27 02-01"),
+        ("soon", "01-27", "01-27 02-10"),
+        ("on friday", "01-27", "01-29 01-29"),
+        ("tomorrow and next week", "01-27", "01-28 02-07"),
+        ("coming up", "01-27", ""),
+    ],
+)
+def test_the_days_ahead(text, today, days):
+    expected = tuple(date.fromisoformat(f"2027-{day}") for day in days.split())
+    assert days_ahead(text, date.fromisoformat(f"2027-{today}")) == (expected or None)
 
 
 @given(st.lists(st.sampled_from("in the 31st feb 999 months ago next friday a week".split())))  # noqa: SIM905

@@ -6,6 +6,9 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from mosaic import InputError, Memory, ModelError, Settings, create_maps_graph
+from mosaic.memory.backend import Backend
+from mosaic.memory.conversation import person_key
+from mosaic.memory.store.records import Entry
 from mosaic.testing import ScriptedChatModel
 from tests.conftest import days_ago, files_holding, recalled
 
@@ -122,6 +125,60 @@ def test_a_small_model_is_given_what_a_friend_would_have_in_mind(
     say(message, timezone="UTC")
     assert given in prompt(model)
     assert not (withheld and withheld in prompt(model))
+
+
+DRIVING, WEDDING = "got my driving test in 3 days", "My sister's wedding is in 70 days."
+
+
+@pytest.mark.parametrize(
+    ("question", "given"),
+    [
+        ("what have i got coming up again?", [INTERVIEW, DRIVING, WEDDING]),
+        ("remind me whats in the diary", [INTERVIEW, DRIVING, WEDDING]),
+        ("hey what's coming up", [INTERVIEW, DRIVING, WEDDING]),
+        ("anything on soon", [INTERVIEW, DRIVING]),
+        ("so tired wot have i got on in the next few days", [INTERVIEW, DRIVING]),
+    ],
+)
+def test_what_is_coming_up_is_given_soonest_first(
+    either_class, say, memory, model, question, given
+):
+    told(memory, (9, "I have the dentist tomorrow."), (3, WEDDING), (1, INTERVIEW), (0, DRIVING))
+    assert recalled(say(question, timezone="UTC")) == given
+    assert "driving test" in prompt(model)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "my breakfast keeps coming up",
+        "the bulbs are coming up",
+        "any good films coming up?",
+        "what have you got coming up?",
+        "how am i doing this month",
+        "what have i got to live for",
+    ],
+)
+def test_not_all_that_comes_up_is_in_the_diary(small, say, memory, message):
+    told(memory, (1, DRIVING))
+    assert DRIVING not in recalled(say(message))
+
+
+@pytest.mark.parametrize("hidden", ["muted_by", "sensitive", "superseded_by"])
+def test_the_diary_leaves_out_what_may_not_be_brought_up(small, say, memory, model, hidden):
+    told(memory, (3, WEDDING), (1, DRIVING))
+    with Backend().store.open(person_key("ana")) as store:
+        wedding = store.find(Entry.text == WEDDING)[0]
+        for entry in store.find(Entry.text == DRIVING):
+            setattr(entry, hidden, hidden == "sensitive" or wedding.id)
+    assert recalled(say("what have i got coming up?")) == [WEDDING]
+    say("what have i got on in the next few days?")
+    assert "driving" not in prompt(model)
+
+
+def test_a_pinned_date_is_in_the_diary(small, say, memory):
+    pinned = memory.add("ana", "Ana has a scan in 3 days.")
+    assert recalled(say("whats coming up")) == [pinned["text"]]
 
 
 def test_a_small_model_is_shown_no_stock_answer_to_copy(small, say, memory, model):

@@ -2,6 +2,7 @@
 
 import re
 
+from mosaic.affect.diary import diary_question
 from mosaic.state import Markers
 from mosaic.text.sentences import plain
 from mosaic.text.words import content_words
@@ -107,7 +108,7 @@ def asks_for_role_play(message: str) -> bool:
 
 
 def asks_what_we_remember(message: str) -> bool:
-    return bool(_ASKS_MEMORY.search(plain(message)))
+    return bool(_ASKS_MEMORY.search(plain(message)) or diary_question(message))
 
 
 def is_greeting(message: str) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from mosaic.affect.cognition import asks_about_the_past
+from mosaic.affect.diary import diary_question
 from mosaic.affect.wording import is_greeting, is_question
 from mosaic.memory import branches
 from mosaic.memory.facts import follow_ups
@@ -20,7 +21,7 @@ from mosaic.runtime.run import Run, Update
 from mosaic.safety.levels import reply_stage
 from mosaic.state import Episode, MemoryPool, State, answered_request, empty_pool
 from mosaic.text.dates import ago
-from mosaic.text.days import day_meant
+from mosaic.text.days import day_meant, days_ahead
 from mosaic.text.tokens import count_tokens, shorten
 from mosaic.text.words import content_words, is_small_talk
 
@@ -44,13 +45,15 @@ def _retrieved(state: State, run: Run) -> Update:
     in_view, pool_tokens = _budget(state, run)
     # What is like a moment of risk is the last thing to bring up. What has helped is looked for.
     calm = reply_stage(state["risk"]) == "response"
+    diary = diary_question(turn["message"]) if calm and _looks_things_up(run) else None
     query = Query(
         message=turn["message"] if calm else _WHAT_HELPS,
         emotion=cognition["emotion"],
         keywords=cognition["keywords"] | ({} if run.method.coping_keywords else {"coping": []}),
         now=now,
         cues=cognition.get("cues", ()) if calm and run.method.cognition != "off" else (),
-        asks=calm and asks_about_the_past(cognition),
+        # To ask what is coming up is not to ask about what they muted.
+        asks=calm and asks_about_the_past(cognition) and not diary,
         in_view=in_view,
     )
     recalled, pool = Recalled(), empty_pool()
@@ -66,7 +69,12 @@ def _retrieved(state: State, run: Run) -> Update:
                 return {"pool": pool}
             searches = pool_tokens or (calm and run.method.similarity == "hybrid")
             closeness = closeness_of(store, query, run.backend) if searches else {}
-            if calm and not (pool["due"] and _greets(state)):
+            if diary:
+                recalled = _coming_up(store, query, diary, closeness, run)
+                # A small model answers only from what is recalled, and not from what is pinned.
+                listed = {fact.id for fact in recalled.facts}
+                pool["pinned"] = [id_ for id_ in pool["pinned"] if id_ not in listed]
+            elif calm and not (pool["due"] and _greets(state)):
                 recalled = recall(
                     store, query, closeness, run.method, run.backend, run.agent.reranker
                 )
@@ -108,12 +116,28 @@ def _standing(store: PersonStore, query: Query, state: State, run: Run) -> Memor
 
 def _greets(state: State) -> bool:
     message = state["turn"]["message"]
-    return is_greeting(message) or (is_small_talk(message) and not state["turn"]["history"])
+    light = is_greeting(message) or (is_small_talk(message) and not state["turn"]["history"])
+    return light and not diary_question(message)
+
+
+def _looks_things_up(run: Run) -> bool:
+    return run.gives_standing_facts and run.method.similarity == "hybrid"
+
+
+def _coming_up(
+    store: PersonStore, query: Query, question: str, closeness: dict[Entry, float], run: Run
+) -> Recalled:
+    """The dated facts of the days that they ask about, or else any plan that was given no day."""
+    today = query.now.date()
+    if facts := follow_ups.ahead(store, today, days_ahead(question, today), query.left_out):
+        return Recalled(facts=facts)
+    undated = {entry: close for entry, close in closeness.items() if entry.when is None}
+    return recall(store, query, undated, run.method, run.backend, run.agent.reranker)
 
 
 def _asked_for(store: PersonStore, query: Query, state: State, run: Run) -> list[Entry]:
     """What no search would find: all that we know, or what falls on a day that they ask about."""
-    if not run.gives_standing_facts or run.method.similarity != "hybrid":
+    if not _looks_things_up(run):
         return []
     if state["cognition"].get("request") == "about":
         facts = standing_facts(store, query.left_out, _PORTRAIT_TOKENS)

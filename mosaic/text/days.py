@@ -1,4 +1,4 @@
-"""The day that "tomorrow", "on Friday" or "the 14th" meant when it was said."""
+"""The day that "tomorrow", "on Friday" or "the 14th" meant, and the days of "next week"."""
 
 import calendar
 import re
@@ -40,7 +40,17 @@ _HABIT = re.compile(
     rf"\b(?:every|each)(?: other| single)? {_SOME_DAY}(?:(?:,| and| or| n| &)+ {_SOME_DAY})*"
 )
 
+_STRETCH = re.compile(
+    rf"\b(?:(?:next|coming) (?:(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)}|few|couple(?: of)?) )?"
+    r"(?P<unit>(?:day|week|month)s|fortnight)"
+    r"|(?P<which>this(?: coming)?|next|coming|the|my) (?P<period>weekend|week|month)"
+    rf"|in {_MONTH}(?! (?:the )?\d)|soon)\b"
+)
+_SOON = timedelta(14)
+_PAST = re.compile(r"\b(?:last|yesterday|ago|back)\b")
+
 Reading = Callable[[re.Match[str], date, bool], date]
+Days = tuple[date, date]  # the first and the last
 
 
 def day_meant(text: str, said: date, *, ahead: bool) -> date | None:
@@ -53,6 +63,42 @@ def day_meant(text: str, said: date, *, ahead: bool) -> date | None:
     days = [day for _, day in sorted(found) if (day >= said if ahead else day <= said)]
     # In "heard today that it's on Friday", today is not the day.
     return next((day for day in days if day != said), days[0] if days else None)
+
+
+def days_ahead(text: str, today: date) -> Days | None:
+    """All the days to come that the text names, as "tomorrow and the rest of the week" does."""
+    days = [day for match in _STRETCH.finditer(plain(text)) for day in _stretch(match, today)]
+    if day := day_meant(_STRETCH.sub(" ", plain(text)), today, ahead=True):
+        days.append(day)
+    return (max(min(days), today), max(days)) if days else None
+
+
+def without_days(text: str) -> str:
+    """Lower-case text, less the words that name days to come."""
+    for pattern in (_STRETCH, *(pattern for pattern, _ in _READINGS)):
+        text = pattern.sub(lambda match: match[0] if _PAST.search(match[0]) else "", text)
+    return text
+
+
+def _stretch(match: re.Match[str], today: date) -> Days:
+    if unit := match["unit"]:
+        count = match["count"] or ("one" if unit == "fortnight" else "few")
+        number = int(count) if count.isdigit() else _COUNTS.get(count, 3 if count == "few" else 2)
+        return today, today + timedelta(number * _DAYS_IN[unit.removesuffix("s")])
+    following = match["which"] == "next"
+    if match["month"] or match["period"] == "month":
+        named = match["month"] and _MONTHS.index(match["month"][:3]) + 1
+        months = (named - today.month) % 12 if named else int(following)
+        first = today + relativedelta(months=months, day=1)
+        return first, first + relativedelta(day=31)
+    sunday = today + timedelta(6 - today.weekday() + 7 * following)
+    if match["period"] == "weekend":
+        return sunday - timedelta(1), sunday
+    if match["period"] == "week":
+        # At the weekend, "this week" takes in the one that is about to start.
+        spent = not following and today.weekday() >= calendar.SATURDAY
+        return sunday - timedelta(6), sunday + timedelta(7 * spent)
+    return today, today + _SOON
 
 
 def _span(match: re.Match[str]) -> timedelta:

@@ -8,12 +8,13 @@ from sqlalchemy import func, select
 from mosaic.memory.facts.standing import SPEAKABLE
 from mosaic.memory.store.person import PersonStore
 from mosaic.memory.store.records import Entry, StoredTurn
+from mosaic.text.days import Days
 from mosaic.text.words import stems
 
 _AHEAD, _JUST_PAST = timedelta(days=1), timedelta(days=7)
 _LONG_GONE = timedelta(days=180)
 _A_VISIT = timedelta(hours=6)
-_MOST = 3
+_MOST, _MOST_AHEAD = 3, 6
 _ON_THE_SUBJECT = 0.35  # the least cosine
 _EVERYDAY = set(stems("today tomorrow yesterday day week time good hope feel think know really"))
 
@@ -38,6 +39,24 @@ def due(store: PersonStore, now: datetime) -> list[Entry]:
 
 def on_day(store: PersonStore, day: date) -> list[Entry]:
     return store.find(*SPEAKABLE, Entry.tier == "semantic", Entry.when == day, newest=_MOST)
+
+
+def ahead(
+    store: PersonStore, today: date, days: Days | None, left_out: Collection[str]
+) -> list[Entry]:
+    """What falls in those days, or on any day to come, the soonest first."""
+    first, last = days or (today, date.max)
+    # What they told of today may be over, so it counts only if today is all that they ask about.
+    to_come = [] if last == today else [Entry.awaited | (Entry.when > today)]
+    dated = store.entries(
+        *SPEAKABLE,
+        *to_come,
+        Entry.tier == "semantic",
+        Entry.when.between(first, last),
+        Entry.turn.not_in(left_out),
+    )
+    soonest = dated.order_by(Entry.when, Entry.importance.desc(), Entry.id).limit(_MOST_AHEAD)
+    return list(store.session.scalars(soonest))
 
 
 def note_raised(
