@@ -1,5 +1,7 @@
 """What can go wrong, by whose fault it is. Every message is written to be shown as it is."""
 
+from collections.abc import Sequence
+
 
 class MosaicError(Exception):
     """Base of every error that MOSAIC raises on purpose."""
@@ -15,6 +17,14 @@ class InputError(MosaicError, ValueError):
 
 class NotFoundError(InputError):
     """This person has no such memory, turn or token."""
+
+
+class AmbiguousError(InputError):
+    """The input can be read in several ways. Give `option` one of the `choices`."""
+
+    def __init__(self, message: str, option: str = "", choices: Sequence[object] = ()) -> None:
+        super().__init__(message)
+        self.option, self.choices = option, choices
 
 
 class StoreError(MosaicError):

@@ -181,6 +181,13 @@ def test_a_pinned_date_is_in_the_diary(small, say, memory):
     assert recalled(say("whats coming up")) == [pinned["text"]]
 
 
+def test_a_question_about_next_week_is_not_a_plan_for_it(small, say, memory):
+    say("anything im forgetting about next week??")
+    assert facts(memory) == []
+    say("I have a big appointment next week. What else is coming up?")
+    assert len(facts(memory)) == 1
+
+
 def test_a_small_model_is_shown_no_stock_answer_to_copy(small, say, memory, model):
     told(
         memory,

@@ -16,6 +16,9 @@ from mosaic.files import replacing
 
 app = typer.Typer(no_args_is_help=True, help="See, correct, move and erase what is remembered.")
 
+Id = Annotated[str, typer.Argument(metavar="ID")]
+Undo = Annotated[bool, typer.Option("--undo", help="Stop doing so.")]
+
 
 @app.command("list")
 def list_(
@@ -50,8 +53,7 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Add a fact."""
-    item = open_memory().add(user, text, pinned=pinned)
-    emit(item) if as_json else say(render.memory_line(item))
+    _show_one(open_memory().add(user, text, pinned=pinned), as_json)
 
 
 @app.command()
@@ -79,18 +81,21 @@ def moods(
 
 
 @app.command()
-def edit(
-    memory_id: Annotated[str, typer.Argument(metavar="ID")],
-    text: str,
-    user: User,
-    as_json: AsJson = False,
-) -> None:
+def edit(memory_id: Id, text: str, user: User, as_json: AsJson = False) -> None:
     """Replace a memory's words, and erase the old ones."""
-    item = open_memory().edit(user, memory_id, text)
-    if as_json:
-        emit(item)
-    else:
-        say(render.memory_line(item))
+    _show_one(open_memory().edit(user, memory_id, text), as_json)
+
+
+@app.command()
+def pin(memory_id: Id, user: User, undo: Undo = False, as_json: AsJson = False) -> None:
+    """Give a fact to every reply."""
+    _show_one(open_memory().pin(user, memory_id, pinned=not undo), as_json)
+
+
+@app.command()
+def mute(memory_id: Id, user: User, undo: Undo = False, as_json: AsJson = False) -> None:
+    """Keep a memory, but have it come up only if they ask."""
+    _show_one(open_memory().mute(user, memory_id, muted=not undo), as_json)
 
 
 @app.command()
@@ -120,15 +125,18 @@ def forget(
 def export(
     user: User,
     file: Annotated[Path | None, typer.Argument(show_default="standard output")] = None,
-    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
+    as_json: Annotated[
+        bool, typer.Option("--json/--html", help="To import again, or to read.")
+    ] = True,
 ) -> None:
-    """Write every turn and memory as JSON."""
-    exported = open_memory().export(user)
+    """Write every turn and memory."""
+    exported = open_memory().export(user) if as_json else open_memory().export_html(user)
     if file is None:
-        emit(exported)
+        emit(exported) if as_json else say(str(exported))
         return
+    text = json.dumps(exported, ensure_ascii=False, indent=1) if as_json else str(exported)
     with replacing(file) as out:
-        out.write(json.dumps(exported, ensure_ascii=False, indent=1).encode())
+        out.write(text.encode())
 
 
 @app.command("import")
@@ -187,6 +195,10 @@ def _show(items: Sequence[Mapping[str, Any]], as_json: bool) -> None:
         say("\n".join(map(render.memory_line, items)))
     else:
         aside("Nothing.")
+
+
+def _show_one(item: Mapping[str, Any], as_json: bool) -> None:
+    emit(item) if as_json else say(render.memory_line(item))
 
 
 def _report(data: object, summary: str, as_json: bool) -> None:

@@ -13,7 +13,17 @@ from tqdm import tqdm
 
 from mosaic.context import Context
 from mosaic.errors import InputError, NotFoundError
-from mosaic.memory import consolidation, editing, erasure, export, learning, views
+from mosaic.memory import (
+    consolidation,
+    editing,
+    erasure,
+    export,
+    learning,
+    marking,
+    readable,
+    transcripts,
+    views,
+)
 from mosaic.memory.backend import Backend
 from mosaic.memory.consolidation import Consolidated
 from mosaic.memory.conversation import MAX_MESSAGE_CHARACTERS, person_key
@@ -25,6 +35,7 @@ from mosaic.memory.sensitive import release_doubt
 from mosaic.memory.store import tokens
 from mosaic.memory.store.person import Condition, PersonStore
 from mosaic.memory.store.records import Entry, Referral, StoredPrompt, StoredTurn
+from mosaic.memory.transcripts import Heading, Transcript
 from mosaic.memory.views import About, Item, Mood, item_of
 from mosaic.models.chat import GivenModels
 from mosaic.settings import Settings
@@ -111,12 +122,18 @@ class Memory:
 
     def moods(self, user_id: str, *, since: date | str | None = None) -> builtins.list[Mood]:
         """The feeling of each day that showed one, and what it was about, oldest first."""
-        try:
-            first = datetime.fromisoformat(str(since)).date() if since else None
-        except ValueError:
-            raise InputError(f"{since!r} is not a date. Write it like 2027-03-31.") from None
         with self._open(user_id) as store:
-            return views.moods(store, first)
+            return views.moods(store, _day(since))
+
+    def pin(self, user_id: str, memory_id: str, *, pinned: bool = True) -> Item:
+        """Give a fact to every reply, or stop doing so."""
+        with self._open(user_id) as store:
+            return item_of(marking.pin(store, _entry(store, memory_id), pinned=pinned))
+
+    def mute(self, user_id: str, memory_id: str, *, muted: bool = True) -> Item:
+        """Keep a memory, but have it come up only if they ask. Or undo that."""
+        with self._open(user_id) as store:
+            return item_of(marking.mute(store, _entry(store, memory_id), muted=muted))
 
     def edit(self, user_id: str, memory_id: str, text: str) -> Item:
         """Replace a memory's words, and erase the old ones."""
@@ -136,6 +153,13 @@ class Memory:
         with self._open(user_id) as store:
             erasure.forget_turns(store, {_turn(store, turn)[0].id})
 
+    def forget_conversation(
+        self, user_id: str, turn: int | None = None, *, thread: str | None = None
+    ) -> None:
+        """Erase the whole conversation that holds this turn, or this thread."""
+        with self._open(user_id) as store:
+            erasure.forget_turns(store, transcripts.turns_of(store, turn, thread))
+
     def forget_all(self, user_id: str, *, keep_token: str | None = None) -> None:
         """Erase everything about this person, and revoke their tokens but the one with this id."""
         with self._open(user_id, known=True) as store:
@@ -146,6 +170,11 @@ class Memory:
         """Every turn and memory, as JSON data that `import_` takes back."""
         with self._open(user_id, known=True) as store:
             return export.export(store)
+
+    def export_html(self, user_id: str) -> str:
+        """What is known of them, their moods and their conversations, as a page to read."""
+        with self._open(user_id, known=True) as store:
+            return readable.as_a_page(store, _their_time(store).date())
 
     def import_(
         self,
@@ -220,6 +249,18 @@ class Memory:
             firsts = select(func.min(StoredTurn.number)).where(*mine).group_by(StoredTurn.thread)
             return [_past(*t) for t in _recorded(store, StoredTurn.number.in_(firsts), None, None)]
 
+    def conversations(self, user_id: str, count: int | None = None) -> builtins.list[Heading]:
+        """The latest, newest first. Each is a thread, or a day of the messages that have none."""
+        with self._open(user_id) as store:
+            return transcripts.headings(store, count)
+
+    def conversation(
+        self, user_id: str, turn: int | None = None, *, thread: str | None = None, span: int = 50
+    ) -> Transcript:
+        """What was said within `span` turns of this one, or of this thread's last."""
+        with self._open(user_id) as store:
+            return transcripts.transcript(store, turn, thread, span)
+
     def feedback(self, user_id: str, rating: float, *, turn: int | None = None) -> None:
         """Rate a reply from -1, unhelpful, to 1, helpful. By default, the latest."""
         if not -1 <= rating <= 1:
@@ -266,6 +307,13 @@ def _their_time(store: PersonStore) -> datetime:
     """By the clock of their last message."""
     last = store.turns(StoredTurn.role == "user", newest=1)
     return datetime.now(timezone(timedelta(minutes=last[0].utc_offset)) if last else UTC)
+
+
+def _day(given: date | str | None) -> date | None:
+    try:
+        return datetime.fromisoformat(str(given)).date() if given else None
+    except ValueError:
+        raise InputError(f"{given!r} is not a date. Write it like 2027-03-31.") from None
 
 
 def _checked(text: str) -> str:

@@ -45,6 +45,14 @@ def pending(store: PersonStore, backend: Backend) -> int:
     return locally + (max(locally, by_model.unread(store)) if _model_writes(backend) else 0)
 
 
+def unread_imports(store: PersonStore) -> int:
+    """How many imported messages have not been read for facts and feelings yet."""
+    unread = StoredTurn.person == store.person.id, StoredTurn.read_by.is_(None)
+    theirs = Entry.turn.in_(select(StoredTurn.id).where(*unread))
+    waiting = select(func.count(Entry.turn.distinct())).where(*store.visible, *_WAITING, theirs)
+    return store.session.execute(waiting).scalar_one()
+
+
 def consolidate(person: str, backend: Backend, done: Consolidated) -> Iterator[int]:
     """Yields the size of each step. The person's lock is free between steps."""
     refit_if_stale(backend.classifier)
@@ -107,15 +115,18 @@ class WhenIdle:
 
     def __init__(self) -> None:
         self._due: dict[str, tuple[float, Backend]] = {}
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
         self._worker: threading.Thread | None = None
 
     def postpone(self, person: str, backend: Backend) -> None:
         """`backend` has the models of their last turn."""
-        if not (quiet := backend.settings.consolidate_after):
-            return
+        if quiet := backend.settings.consolidate_after:
+            self.begin(person, backend, after=quiet)
+
+    def begin(self, person: str, backend: Backend, *, after: float = 0) -> None:
         with self._lock:
-            self._due[person] = time.monotonic() + quiet, backend
+            self._due[person] = time.monotonic() + after, backend
+            self._lock.notify()
             if self._worker is None:
                 self._worker = threading.Thread(target=self._work, name="mosaic-idle", daemon=True)
                 self._worker.start()
@@ -127,13 +138,11 @@ class WhenIdle:
                     self._worker = None
                     return
                 person, (due, backend) = min(self._due.items(), key=lambda item: item[1][0])
-                wait = due - time.monotonic()
-                if wait <= 0:
-                    del self._due[person]
-            if wait > 0:
-                time.sleep(wait)
-            else:
-                self._consolidate(person, backend)
+                if (wait := due - time.monotonic()) > 0:
+                    self._lock.wait(wait)
+                    continue
+                del self._due[person]
+            self._consolidate(person, backend)
 
     def _consolidate(self, person: str, backend: Backend) -> None:
         try:

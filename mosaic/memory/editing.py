@@ -48,7 +48,7 @@ def edit(store: PersonStore, entry: Entry, text: str, backend: Backend) -> Entry
         rewritten = None if new.kind == "feeling" else rewritten
         if was := entry if new is result else before.get((new.kind, new.text), rewritten):
             new.superseded_by, new.outcome = was.superseded_by, was.outcome
-            new.muted_by, new.raised = was.muted_by, was.raised
+            new.muted_by, new.raised, new.chosen = was.muted_by, was.raised, was.chosen
     store.session.add_all(renewed)
     _pass_on(store, changed, entry.text, text)
     return result

@@ -20,7 +20,7 @@ from mosaic.text.digest import digest
 _LOCAL = ("person", "terms", "indexed", "meaning", "link")
 # What an export from before format 6 is taken to have.
 _LATER: dict[str, object] = {"utc_offset": 0, "importance": 0.0, "author": "person"}
-_LATER |= dict.fromkeys(("pinned", "awaited", "asks", "amended"), False)
+_LATER |= dict.fromkeys(("pinned", "chosen", "awaited", "asks", "amended"), False)
 _LATER |= dict.fromkeys(("read_by", "topic", "about", "when", "quote", "raised", "muted_by"))
 _LATER["sources"] = None
 _LINKS = ("id", "parent", "anchor", "turn", "superseded_by", "merged_into", "muted_by")

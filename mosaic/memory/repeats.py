@@ -25,6 +25,7 @@ def merge_repeats(store: PersonStore, episode: Entry) -> int:
                     repeat.merged_into = entry.id
                 entry.source_ids = list(dict.fromkeys(entry.source_ids + older.source_ids))
                 entry.pinned, entry.raised = entry.pinned or older.pinned, older.raised
+                entry.chosen |= older.chosen
                 merged += 1
     return merged
 

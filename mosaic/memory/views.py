@@ -1,6 +1,7 @@
 """Memories as the API gives them: one by one, as a portrait, and as moods."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from datetime import date
 from statistics import mean
 from typing import NotRequired
@@ -25,6 +26,8 @@ class Item(TypedDict):
     kind: str
     text: str
     time: str
+    turn: int
+    """The number of the turn that it comes from."""
     source_ids: list[str]
     outcome: str | None
     superseded_by: str | None
@@ -60,6 +63,8 @@ class Mood(TypedDict):
     wellbeing: float
     messages: int
     about: str | None
+    turn: int
+    """One in which that feeling showed."""
 
 
 def item_of(entry: Entry) -> Item:
@@ -69,6 +74,7 @@ def item_of(entry: Entry) -> Item:
         "kind": entry.kind,
         "text": entry.text,
         "time": entry.time.isoformat(),
+        "turn": entry.number,
         "source_ids": entry.source_ids,
         "outcome": entry.outcome,
         "superseded_by": entry.superseded_by,
@@ -77,7 +83,7 @@ def item_of(entry: Entry) -> Item:
         "topic": entry.topic,
         "about": entry.about,
         "when": entry.when.isoformat() if entry.when else None,
-        "pinned": entry.pinned,
+        "pinned": entry.is_pinned,
         "author": entry.author,
         "quote": entry.quote,
     }
@@ -101,28 +107,37 @@ def about(store: PersonStore) -> About:
     }
 
 
-def moods(store: PersonStore, since: date | None) -> list[Mood]:
-    traces = select(Entry, StoredTurn.utc_offset).join(StoredTurn, StoredTurn.id == Entry.turn)
+def days_felt(store: PersonStore) -> dict[str, date]:
+    """The person's own day for each trace of a feeling, by its id."""
+    felt = (
+        select(Entry.id, Entry.time, StoredTurn.utc_offset)
+        .join(StoredTurn, StoredTurn.id == Entry.turn)
+        .where(*store.visible, Entry.kind == "feeling", ~Entry.trajectory.startswith("neutral"))
+    )
+    return {id_: local_day(time, offset) for id_, time, offset in store.session.execute(felt)}
+
+
+def moods(store: PersonStore, since: date | None, until: date | None = None) -> list[Mood]:
+    day_of = days_felt(store)
+    wanted = [id_ for id_, day in day_of.items() if (since or day) <= day <= (until or day)]
+    traces = sorted(store.with_ids(wanted), key=lambda trace: trace.number)
     days: dict[date, list[Entry]] = defaultdict(list)
-    for trace, offset in store.session.execute(
-        traces.where(*store.visible, Entry.kind == "feeling")
-    ):
-        if trace.emotion != "neutral":
-            days[local_day(trace.time, offset)].append(trace)
-    return [_mood(store, day, days[day]) for day in sorted(days) if day >= (since or day)]
+    for trace in traces:
+        days[day_of[trace.id]].append(trace)
+    episodes: dict[str, list[Entry]] = defaultdict(list)
+    speakable = Entry.kind == "episode", ~Entry.sensitive, Entry.muted_by.is_(None)
+    for episode in store.find(Entry.turn.in_([trace.turn for trace in traces]), *speakable):
+        episodes[episode.turn].append(episode)
+    return [_mood(day, days[day], episodes) for day in sorted(days)]
 
 
-def _mood(store: PersonStore, day: date, traces: list[Entry]) -> Mood:
+def _mood(day: date, traces: list[Entry], episodes: Mapping[str, list[Entry]]) -> Mood:
     felt: Counter[Emotion] = Counter()
     for trace in traces:
         felt[trace.emotion] += round(10 * trace.intensity)
     feeling = felt.most_common(1)[0][0]
-    told = store.find(
-        Entry.turn.in_([trace.turn for trace in traces if trace.emotion == feeling]),
-        Entry.kind == "episode",
-        ~Entry.sensitive,
-        Entry.muted_by.is_(None),
-    )
+    showing = [trace for trace in traces if trace.emotion == feeling]
+    told = [episode for trace in showing for episode in episodes[trace.turn]]
     cause = max(told, key=lambda episode: episode.importance + episode.intensity, default=None)
     return {
         "day": day.isoformat(),
@@ -130,4 +145,5 @@ def _mood(store: PersonStore, day: date, traces: list[Entry]) -> Mood:
         "wellbeing": round(mean(valence(t.emotion) * t.intensity / 5 for t in traces), 2),
         "messages": len(traces),
         "about": shorten(cause.text, 40) if cause else None,
+        "turn": (cause or showing[0]).number,
     }

@@ -9,7 +9,7 @@ from mosaic.memory.entries import entry_of
 from mosaic.memory.facts.by_reader import TOPICS
 from mosaic.memory.facts.filing import file_facts
 from mosaic.memory.facts.people import whom
-from mosaic.memory.facts.standing import CURRENT, cost_of
+from mosaic.memory.facts.standing import CURRENT, PINNED_ON_PURPOSE, cost_of
 from mosaic.memory.retrieval.ranking import NO_KEYWORDS
 from mosaic.memory.store.person import PersonStore
 from mosaic.memory.store.records import Entry, StoredTurn, offset_of
@@ -30,16 +30,21 @@ def add(store: PersonStore, text: str, now: datetime, backend: Backend, *, pinne
         id_ = digest(store.person.id, "added", text, now.isoformat())
         fact = next(same, None) or new_fact(store, id_, text, now, backend)
         note_vectors([fact], backend)
-    others = [other for other in added if other.pinned and other is not fact]
-    if pinned and sum(map(cost_of, [fact, *others])) > MAX_PINNED_TOKENS:
-        raise InputError(
-            f"Pinned facts reach every reply, so together they can have {MAX_PINNED_TOKENS:,} "
-            "tokens. Forget one, or add this one unpinned."
-        )
-    fact.pinned = pinned
+    if pinned:
+        require_room_to_pin(store, fact)
+    fact.pinned, fact.chosen = pinned, False
     file_facts(store, [fact], {}, backend)
     store.update_index()
     return fact
+
+
+def require_room_to_pin(store: PersonStore, fact: Entry) -> None:
+    others = store.find(*CURRENT, PINNED_ON_PURPOSE, Entry.id != fact.id)
+    if sum(map(cost_of, [fact, *others])) > MAX_PINNED_TOKENS:
+        raise InputError(
+            f"Pinned facts reach every reply, so together they can have {MAX_PINNED_TOKENS:,} "
+            "tokens. Unpin or forget one, or leave this one unpinned."
+        )
 
 
 def require_a_fact(text: str) -> None:

@@ -139,8 +139,8 @@ def _file(
         note_vectors([*found.values()], backend)
     withdraw_verdicts(store, read)
     current = store.find(Entry.turn.in_(read))
-    reworded = {entry.id for entry in current if entry.author == "app"}
-    found = {number: fact for number, fact in found.items() if fact.id not in reworded}
+    settled = {entry.id for entry in current if entry.is_settled}
+    found = {number: fact for number, fact in found.items() if fact.id not in settled}
     for number, message in enumerate(said, start=1):
         own = [entry for entry in current if entry.turn == message.turn.id]
         citing = [fact for fact in found.values() if message.turn.message_id in fact.source_ids]
@@ -173,7 +173,7 @@ def _take_over(message: Said, entries: list[Entry], notes: list[Entry], *, unrea
         if note.turn == episode.turn:
             note.superseded_by = episode.superseded_by
             episode.about, episode.when = note.about or episode.about, note.when or episode.when
-    for former in (entry for entry in entries if entry.kind == "fact" and entry.author != "app"):
+    for former in (entry for entry in entries if entry.kind == "fact" and not entry.is_settled):
         on_it = [n for n in notes if str(n.quote) in former.text and n.pinned >= former.pinned]
         if former.author == "model":
             former.merged_into = episode.id

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from sqlalchemy import select
 
+from mosaic.affect.diary import asks_only_for_the_diary
 from mosaic.affect.wording import asks_for_role_play, asks_what_we_remember
 from mosaic.memory.backend import Backend
 from mosaic.memory.classifiers import features_of, importance_of, request_in, topics_of
@@ -68,6 +69,7 @@ def facts_in(
     asking = asking or asks_what_we_remember(turn.message)
     for episode in episodes:  # "Did I tell you I'm pregnant?" is news
         telling = _lasting(topics_of(episode.text, backend.reader)) >= _LASTING
+        telling = telling and not asks_only_for_the_diary(episode.text)
         episode.asks = request == "forget" or (asking and not telling)
     if any(asks_for_role_play(said.message) for said in (turn, *before)):
         return []
@@ -172,6 +174,7 @@ def _joined(
     )
     fact.quote, fact.source_ids = episode.text, [*old.source_ids, turn.message_id]
     fact.pinned, fact.awaited, fact.muted_by = old.pinned, old.awaited, old.muted_by
+    fact.chosen = old.chosen
     fact.when = day_meant(episode.text, turn.day, ahead=old.awaited) or old.when
     return [fact]
 

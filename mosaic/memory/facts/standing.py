@@ -17,6 +17,7 @@ CURRENT: tuple[Condition, ...] = (
     Entry.sensitive.is_(False),
 )
 SPEAKABLE = (*CURRENT, Entry.muted_by.is_(None))
+PINNED_ON_PURPOSE = Entry.chosen | (Entry.pinned & (Entry.author == "app"))
 
 
 def standing_facts(
@@ -48,13 +49,12 @@ def standing_facts(
 
 def pinned_facts(store: PersonStore, left_out: Collection[str], *, small: bool) -> list[Entry]:
     """What an app or the person pinned, and then their weightiest and newest wishes."""
-    facts = store.find(
-        *SPEAKABLE, Entry.tier == "semantic", Entry.pinned, ~Entry.turn.in_(left_out)
-    )
+    allowed = *SPEAKABLE, Entry.tier == "semantic", ~Entry.turn.in_(left_out)
     tokens = POOL.small_wishes if small else POOL.wishes
-    added = [fact for fact in facts if fact.author == "app"]
-    wishes = sorted((f for f in facts if f.author != "app"), key=lambda f: -round(f.importance))
-    return added + within((wish for wish in wishes if cost_of(wish) <= tokens), tokens)
+    wishes = store.find(*allowed, Entry.pinned, ~PINNED_ON_PURPOSE)
+    wishes.sort(key=lambda wish: -round(wish.importance))
+    fitting = within((wish for wish in wishes if cost_of(wish) <= tokens), tokens)
+    return store.find(*allowed, PINNED_ON_PURPOSE) + fitting
 
 
 def within(

@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 from typing import Any
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
-from mosaic.errors import InputError
+from mosaic.errors import AmbiguousError, InputError
 from mosaic.files import documents_in, reading
 from mosaic.memory.conversation import MAX_MESSAGE_CHARACTERS
 from mosaic.memory.importers.formats import (
@@ -54,8 +54,9 @@ def history_in(source: Any, speaker: str | None) -> list[Message]:
     owners = {chat.owner for chat in items} - {None}
     if len(owners) > 1:
         if speaker not in owners:
-            named = sorted(map(str, owners))[:20]
-            raise InputError(f"It holds several accounts: {named}. Name one as the speaker.")
+            names = sorted(map(str, owners))
+            problem = f"It holds several accounts: {names[:20]}. Name one as the speaker."
+            raise AmbiguousError(problem, "speaker", names)
         items = [chat for chat in items if chat.owner == speaker]
     chats = sorted(
         (chat.lines for chat in items if chat.lines), key=lambda c: c[0].time or _UNDATED

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from langchain_core.messages import BaseMessage
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, ValidationError
 
-from mosaic.errors import InputError
+from mosaic.errors import AmbiguousError, InputError
 from mosaic.files import text_of
 from mosaic.files.times import read_time
 from mosaic.memory.conversation import MAX_MESSAGE_CHARACTERS
@@ -111,7 +111,9 @@ def _name_speakers(messages: list[Message], person: str | None) -> None:
     if person and person not in senders:
         raise InputError(f"Nobody in it is called {person}. The senders are {sorted(senders)}.")
     if not person and len(senders) > 1:
-        raise InputError(f"Several people speak in it: {sorted(senders)}. Name one as the speaker.")
+        names = sorted(senders)
+        problem = f"Several people speak in it: {names}. Name one as the speaker."
+        raise AmbiguousError(problem, "speaker", names)
     for message in messages:
         if person and message.name not in (None, person):
             message.role = "assistant"  # searchable, and never taken as the person's own words

@@ -80,7 +80,7 @@ def by_closeness(
         close = fresh - RECALL.worn * lately[_as_told(store, entry).id] * (
             fresh < RECALL.plain_match
         )
-        if close >= method.min_relevance and not entry.pinned:
+        if close >= method.min_relevance and not entry.is_pinned:
             for current in speakable_of(store, [entry], query, backend):
                 if close >= method.min_relevance + _reluctance(query, entry):
                     told = _as_told(store, current)

@@ -26,7 +26,7 @@ def memory_pool(
 ) -> tuple[list[Entry], list[Entry]]:
     """The background and the related, in about `tokens`. What the thread shows is free."""
     facts = standing_facts(store, query.left_out, tokens) if "semantic" in method.tiers else []
-    facts = [fact for fact in facts if not fact.pinned]
+    facts = [fact for fact in facts if not fact.is_pinned]
     if "episodic" not in method.tiers:
         return facts, []
     newest = _newest(store, query.left_out, tokens + POOL.tokens_around * len(query.in_view))

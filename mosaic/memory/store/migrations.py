@@ -50,6 +50,9 @@ def _add_facts(connection: Connection) -> None:
 def _add_sources(connection: Connection) -> None:
     for column in ("sources VARCHAR", "amended BOOLEAN NOT NULL DEFAULT false"):
         connection.exec_driver_sql(f"ALTER TABLE turns ADD COLUMN {column}")
+    connection.exec_driver_sql(
+        "ALTER TABLE entries ADD COLUMN chosen BOOLEAN NOT NULL DEFAULT false"
+    )
     connection.exec_driver_sql("CREATE INDEX turns_of_message ON turns (person, message_id)")
 
 

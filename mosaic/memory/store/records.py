@@ -198,6 +198,9 @@ class Entry(Row):
     quote: Mapped[str | None] = mapped_column(default=None)
     """The words that it rests on, where it is not itself a part of one message."""
     pinned: Mapped[bool] = mapped_column(default=False)
+    """It was pinned as it was written: a wish of theirs, or an app's fact."""
+    chosen: Mapped[bool] = mapped_column(default=False)
+    """Someone picked it out afterwards, and pinned it."""
     awaited: Mapped[bool] = mapped_column(default=False)
     """It was still to come when they told it."""
     raised: Mapped[date | None] = mapped_column(default=None)
@@ -205,7 +208,7 @@ class Entry(Row):
     asks: Mapped[bool] = mapped_column(default=False)
     """It only asks something of memory, so it is never recalled."""
     muted_by: Mapped[str | None] = mapped_column(default=None)
-    """The turn that asked us to stop bringing it up."""
+    """The turn that asked us to stop bringing it up or, if none did, the one that tells it."""
 
     def as_fact(self) -> Fact:
         fact: Fact = {
@@ -216,6 +219,15 @@ class Entry(Row):
             "author": self.author,
         }
         return fact | {"when": self.when.isoformat()} if self.when else fact
+
+    @property
+    def is_pinned(self) -> bool:
+        return self.pinned or self.chosen
+
+    @property
+    def is_settled(self) -> bool:
+        """Someone wrote or chose this very fact, so no later reading takes its place."""
+        return self.author == "app" or self.chosen
 
     @property
     def emotion(self) -> Emotion:

@@ -41,8 +41,12 @@ def issued(store: Store) -> list[Token]:
         return list(session.scalars(select(Token).order_by(Token.issued)))
 
 
+def id_of(token_or_id: str) -> str:
+    return token_or_id.strip().removeprefix(PREFIX).partition("_")[0]
+
+
 def revoke(store: Store, token_or_id: str) -> None:
-    name = token_or_id.strip().removeprefix(PREFIX).partition("_")[0]
+    name = id_of(token_or_id)
     with store.session() as session:
         if (found := session.get(Token, name)) is None:
             raise NotFoundError(f"There is no token with the id {name}.")

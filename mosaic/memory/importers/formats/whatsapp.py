@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
-from mosaic.errors import InputError
+from mosaic.errors import AmbiguousError, InputError
 from mosaic.memory.importers.formats.chats import Chat, Line
 
 _APPS_OWN = "\u200e"  # iOS puts it before whatever WhatsApp wrote, in any language
@@ -74,9 +74,11 @@ def _times(headers: Sequence[re.Match[str]], day_first: bool | None) -> list[dat
         in_doubt = _faults(other) == _faults(best) and _span(other) <= _FAR_LONGER * _span(best)
         if in_doubt and other != best:
             date = "/".join(headers[0].group("a", "b", "c"))
-            raise InputError(
+            raise AmbiguousError(
                 f"Its dates, such as {date}, could have the day or the month first. "
-                "Say which, with --day-first or --month-first."
+                "Say which, with --day-first or --month-first.",
+                "day_first",
+                (True, False),
             )
     return best
 
