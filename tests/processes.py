@@ -49,9 +49,9 @@ def listening(port, *command, stop=signal.SIGKILL, **options):
 
 
 @contextmanager
-def served(app):
+def served(app, port=0):
     """The app's URL, served from a thread of this process."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with socket.create_server(("127.0.0.1", port)) as listener:
         server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()

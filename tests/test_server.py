@@ -240,7 +240,8 @@ def test_service_tokens_revoking_and_expiry(url, memory, home):
     assert service.http.get("models").status_code == expired.http.get("models").status_code == 401
 
 
-def test_the_command_prints_a_link_that_ends_with_it(server):
+def test_the_command_opens_a_link_and_prints_one_that_ends_with_it(server, monkeypatch):
+    monkeypatch.setenv("BROWSER", "echo %s")
     port = free_port()
     command = [BIN / "mosaic", "serve", "--port", port, "--user", "ana"]
     with listening(port, *command, stop=signal.SIGTERM, stdout=subprocess.PIPE, text=True) as run:
@@ -249,7 +250,10 @@ def test_the_command_prints_a_link_that_ends_with_it(server):
         assert Caller(url, None, token).http.get("me").json()["user"] == "ana"
         assert httpx.get(f"{url}/health").json() == {"status": "ok"}
         assert "//" not in httpx.get(f"{url}/docs").text
-    assert tokens.issued(Backend().store) == []
+        opened = Caller(url, None, run.stdout.readline().split("/#token=")[1].strip())
+        traded = opened.http.post("page/sign-in").json()["token"]
+        assert opened.http.get("me").status_code == 401
+    assert [held.id for held in tokens.issued(Backend().store)] == [tokens.id_of(traded)]
 
 
 def test_what_is_known_and_speaking_first(ana, memory, model):

@@ -41,7 +41,7 @@ def test_fifty_people_and_a_worker_that_is_killed(server, tmp_path, home):
             stack.enter_context(
                 processes.listening(
                     port,
-                    *(processes.BIN / "mosaic", "serve", "--port", port),
+                    *(processes.BIN / "mosaic", "serve", "--no-open", "--port", port),
                     env=os.environ
                     | {"MOSAIC_HOME": str(tmp_path / str(port)), "OMP_NUM_THREADS": "1"},
                 )

@@ -1,17 +1,21 @@
 """`mosaic serve` and `mosaic token`."""
 
 import getpass
+import os
 import signal
 import socket
+import sys
+import webbrowser
 from contextlib import suppress
 from datetime import timedelta
 from ipaddress import ip_address
+from threading import Thread
 from typing import Annotated
 
 import typer
 
 from mosaic.cli.terminal import AsJson, aside, emit, load_settings, say, tabulate
-from mosaic.errors import InputError, MosaicError
+from mosaic.errors import InputError
 
 
 def serve(
@@ -20,12 +24,14 @@ def serve(
     user: Annotated[
         str | None, typer.Option("--user", "-u", help="Whom the link signs in.", show_default="you")
     ] = None,
+    opens: Annotated[
+        bool, typer.Option("--open/--no-open", help="Open the page in your browser.")
+    ] = True,
 ) -> None:
     """Serve the page and an OpenAI-compatible API."""
     settings = load_settings()
     import uvicorn
 
-    from mosaic.memory.store import tokens
     from mosaic.server import create_app
 
     try:
@@ -36,11 +42,15 @@ def serve(
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     address, port = listener.getsockname()[:2]
     url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-    app, link = create_app(settings), None
+    app = create_app(settings)
+    links = app.state.links
     if ip_address(address).is_loopback:
-        link = tokens.issue(app.state.backend.store, user or getpass.getuser(), timedelta(days=7))
+        user = user or getpass.getuser()
         # A browser sends no fragment, so the token reaches no log.
-        say(f"Open {url}/#token={link}")
+        say(f"Open {url}/#token={links.issue(user)}")
+        if opens and _has_a_desktop():  # a browser named in BROWSER can block until it is closed
+            link = f"{url}/#token={links.issue(user, single_use=True)}"
+            Thread(target=webbrowser.open, args=[link], daemon=True).start()
     else:  # a worker's output goes to a log, where no token belongs
         aside(f"Serving {url}. Put TLS in front of it.")
     config = uvicorn.Config(
@@ -56,9 +66,12 @@ def serve(
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
     finally:
-        if link:
-            with suppress(MosaicError):
-                tokens.revoke(app.state.backend.store, link)
+        links.end()
+
+
+def _has_a_desktop() -> bool:
+    """Without one, a text browser would take over the terminal."""
+    return sys.platform != "linux" or any(map(os.getenv, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
 
 
 def token(

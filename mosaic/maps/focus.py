@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import mean
 
-from mosaic.state import View
+from mosaic.state import Noticed, View
 from mosaic.text.words import content_words
 
 # What all agents share is mostly discounted, so that each speaks to what is its own.
@@ -18,6 +18,18 @@ def dominant_domains(view: View, among: Sequence[View], count: int = 2) -> list[
     return _foremost(view["domains"], [other["domains"] for other in among])[:count]
 
 
+def noticed(views: Sequence[View]) -> list[Noticed]:
+    """What sets each one apart from the others."""
+    return [
+        {
+            "name": view["name"],
+            "domain": dominant_domains(view, views)[0],
+            "words": salient_words(view, views, 2),
+        }
+        for view in views
+    ]
+
+
 def common_ground(views: Sequence[View], count: int = 3) -> list[str]:
     """The words that even the least interested agent attends to most."""
     weights = [_by_word(view) for view in views]
@@ -27,9 +39,8 @@ def common_ground(views: Sequence[View], count: int = 3) -> list[str]:
 def summary(views: Sequence[View], likeness: float) -> str:
     """Where they agree and differ. `likeness` is the mean cosine between their replies."""
     own = [
-        f"{view['name']} takes the {dominant_domains(view, views)[0]} side"
-        + _about(salient_words(view, views, 2), ", dwelling on ")
-        for view in views
+        f"{one['name']} takes the {one['domain']} side" + _about(one["words"], ", dwelling on ")
+        for one in noticed(views)
     ]
     if len(views) == 1:
         return f"Alone, {own[0]}."

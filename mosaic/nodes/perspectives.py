@@ -34,15 +34,7 @@ def consult(state: State, run: Run) -> Update:
     """Hand the reply what each viewpoint notices. No chat model is called."""
     turn = state["turn"]
     heard, minds = run.panel.hear(turn["message"], _agents(run), _minds(state))
-    noticed = [
-        {
-            "name": view["name"],
-            "domain": focus.dominant_domains(view, heard["agents"])[0],
-            "words": focus.salient_words(view, heard["agents"], 2),
-        }
-        for view in heard["agents"]
-    ]
-    return {"perspectives": noticed, "minds": _kept(minds, turn)}
+    return {"perspectives": focus.noticed(heard["agents"]), "minds": _kept(minds, turn)}
 
 
 def recall_for_agents(state: MapsState, run: Run) -> Update:
@@ -95,10 +87,12 @@ def sum_up(state: MapsState, run: Run) -> Update:
     """Say where the agents agree and differ."""
     replies = run.backend.embedder([view["reply"] for view in state["agents"]])
     likeness = mean([float(one @ other) for one, other in combinations(replies, 2)] or [1])
-    text = focus.summary(state["rounds"][0]["agents"], likeness)
+    first = state["rounds"][0]["agents"]
+    text = focus.summary(first, likeness)
     message = AIMessage(text, id=state["turn"]["reply_id"], name="summary")
     lines = [f"{view['name']}: {view['reply']}" for r in state["rounds"] for view in r["agents"]]
-    return {"messages": [message], "summary": text, "reply": "\n".join([*lines, text])}
+    summed = {"summary": text, "perspectives": focus.noticed(first)}
+    return {"messages": [message], "reply": "\n".join([*lines, text]), **summed}
 
 
 def answer(

@@ -11,7 +11,7 @@ from mosaic.context import Context
 from mosaic.safety.helplines import helplines_for
 from mosaic.safety.steps import marks_of
 from mosaic.settings import Settings
-from mosaic.state import Risk
+from mosaic.state import Help, Risk, RiskKind
 from mosaic.text.language import ENGLISH
 from mosaic.text.sentences import plain
 
@@ -58,6 +58,14 @@ class Script:
         lines: list[str] = [line.format(**places) for line in self._lines.get(part, ())]
         fresh = (line for line in lines if not any(mark in self._said for mark in marks_of(line)))
         return next(fresh, lines[len(self._said) % len(lines)] if must and lines else "")
+
+
+def every_helpline(context: Context, settings: Settings) -> list[Help]:
+    """For someone who looks for help unprompted, whatever the danger."""
+    kinds: tuple[RiskKind, ...] = ("suicide", "danger_from_others", "eating_disorder")
+    wording = _scripts()[ENGLISH]
+    listed = (helplines_for(kind, wording, context, settings).listed for kind in kinds)
+    return [*{(line["name"], line["phone"]): line for lines in listed for line in lines}.values()]
 
 
 @cache

@@ -9,6 +9,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from mosaic.context import Context
 from mosaic.errors import InputError, StoreError
+from mosaic.memory.api import Memory
 from mosaic.memory.conversation import person_key
 from mosaic.memory.store import tokens
 from mosaic.memory.store.records import Token
@@ -86,6 +87,20 @@ def _user(
 User = Annotated[str, Depends(_user)]
 
 
+def _memory(request: Request) -> Memory:
+    memory: Memory = request.app.state.memory
+    return memory
+
+
+Kept = Annotated[Memory, Depends(_memory)]
+
+
 def thread_of(user: str, name: str) -> str:
     """Each person has their own thread names, so nobody can take or even probe another's."""
     return f"{person_key(user)}:{name}"
+
+
+def name_of(user: str, thread: str | None) -> str | None:
+    """A thread from another interface has no name here."""
+    theirs = thread_of(user, "")
+    return thread.removeprefix(theirs) if thread and thread.startswith(theirs) else None

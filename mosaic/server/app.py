@@ -14,11 +14,15 @@ from fastapi_offline import FastAPIOffline
 from mosaic.memory.api import Memory
 from mosaic.models.chat import GivenModels
 from mosaic.runtime.agent import Agent
-from mosaic.server import completions, memory, metrics, refusals
+from mosaic.server import completions, conversations, importing, memory, metrics, refusals
 from mosaic.server.access import TokenCache
+from mosaic.server.browser import routes as page
+from mosaic.server.browser.links import Links
 from mosaic.server.limits import RequestLimits
 from mosaic.server.turns import Turns
 from mosaic.settings import Settings
+
+_PAGE = Path(__file__).with_name("page")
 
 
 def create_app(settings: Settings | None = None, *, model: GivenModels = None) -> FastAPI:
@@ -42,13 +46,16 @@ def create_app(settings: Settings | None = None, *, model: GivenModels = None) -
         telemetry={"tracing": False, "logs": False},
     )
     app.state.backend, app.state.turns, app.state.memory = backend, turns, Memory.over(backend)
-    app.state.token_cache = TokenCache(backend.store)
-    app.include_router(completions.router, prefix="/v1")
-    app.include_router(memory.router, prefix="/v1")
+    app.state.token_cache, app.state.links = TokenCache(backend.store), Links(backend.store)
+    app.state.agent = agent
+    for routes in (completions, memory, importing, conversations, page):
+        app.include_router(routes.router, prefix="/v1")
     app.include_router(metrics.router)
     app.get("/health", tags=["health"])(health)
-    app.mount("/page", StaticFiles(packages=[("mosaic.server", "page")]))
-    app.get("/", include_in_schema=False)(_page)
+    app.mount("/page", StaticFiles(directory=_PAGE))
+    app.get("/", include_in_schema=False)(lambda: FileResponse(_PAGE / "index.html"))
+    # A service worker reaches only what is beside or below it.
+    app.get("/worker.js", include_in_schema=False)(lambda: FileResponse(_PAGE / "worker.js"))
     refusals.install(app)
     app.add_middleware(RequestLimits, most_bytes=backend.settings.server.max_request_bytes)
     return app
@@ -58,7 +65,3 @@ def health(request: Request) -> dict[str, str]:
     """Whether the store answers. It needs no token, and tells nothing else."""
     request.app.state.backend.store.check()
     return {"status": "ok"}
-
-
-def _page() -> FileResponse:
-    return FileResponse(Path(__file__).with_name("page") / "index.html")

@@ -30,6 +30,7 @@ class Ask:
     maps: bool
     private: bool
     """Whether the person chose incognito. A continuation is not stored either way."""
+    stoppable: bool
 
     @property
     def person(self) -> str:
@@ -55,7 +56,8 @@ def ask_of(body: ChatRequest, headers: ChatHeaders, holder: Token) -> Ask:
         update={"user_id": user, "incognito": private or kind != "turn"}
     )
     named = thread_of(user, thread) if thread else None
-    return Ask(kind, messages, context, named, maps=body.model == "maps", private=private)
+    maps, stoppable = body.model == "maps", body.mosaic.stoppable
+    return Ask(kind, messages, context, named, maps, private, stoppable)
 
 
 def _to_continue(messages: list[BaseMessage], *, private: bool) -> list[BaseMessage]:

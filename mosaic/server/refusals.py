@@ -9,7 +9,14 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from mosaic.errors import InputError, ModelError, ModelRejectedError, MosaicError, NotFoundError
+from mosaic.errors import (
+    AmbiguousError,
+    InputError,
+    ModelError,
+    ModelRejectedError,
+    MosaicError,
+    NotFoundError,
+)
 from mosaic.text.escaping import storable
 
 log = logging.getLogger("mosaic.server")
@@ -38,9 +45,12 @@ def described(error: Exception) -> tuple[int, dict[str, Any]]:
     kind, code = _KINDS.get(
         status, ("invalid_request_error" if status < 500 else "server_error", None)
     )
-    return status, {
-        "error": {"message": storable(message), "type": kind, "param": None, "code": code}
-    }
+    body: dict[str, Any] = {"message": storable(message), "type": kind, "param": None, "code": code}
+    if isinstance(error, ModelError):
+        body["code"] = "model_refused" if status == 502 else "model_unavailable"
+    if isinstance(error, AmbiguousError):
+        body |= {"code": "ambiguous", "param": error.option, "choices": error.choices}
+    return status, {"error": body}
 
 
 async def _handle(request: Request, error: Exception) -> JSONResponse:

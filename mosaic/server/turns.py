@@ -21,6 +21,7 @@ from mosaic.graph.maps import build_maps, for_maps
 from mosaic.memory.conversation import split_turns
 from mosaic.memory.threads import checkpointing
 from mosaic.models.calls import Meter
+from mosaic.models.stopping import Stop, stopped_by
 from mosaic.runtime.agent import Agent
 from mosaic.runtime.telemetry import step_of, tracer
 from mosaic.runtime.warming import warm_up
@@ -56,6 +57,7 @@ class Turns:
         }
         self._threads = ThreadPoolExecutor(_ROOM_AT_RISK * self._limits.max_turns, "mosaic-turn")
         self._running: Counter[str | None] = Counter()
+        self._stops: dict[Stop, str] = {}
         self.unheard = Unheard(agent.backend.store)
         self.metrics = Metrics(lambda: self._running.total())
         self._used = False
@@ -70,6 +72,12 @@ class Turns:
         self.unheard.finish()
         self._warming.join()
 
+    def stop(self, thread: str) -> None:
+        """Its turns end as if the model had failed: the message is kept, with no reply."""
+        for stop in [stop for stop, within in self._stops.items() if within == thread]:
+            del self._stops[stop]
+            stop.set_result(None)
+
     async def run(self, ask: Ask) -> AsyncIterator[Text | Record]:
         """The reply in pieces and then, once the turn is stored, its record."""
         user, loop = ask.context.user_id, asyncio.get_running_loop()
@@ -80,16 +88,21 @@ class Turns:
         self._used = True
         self._running[user] += 1
         pieces: asyncio.Queue[Text | None] = asyncio.Queue()
+        stop = Stop()
+        if ask.stoppable and ask.thread:
+            self._stops[stop] = ask.thread
 
         def ended(turn: asyncio.Future[Record]) -> None:
             self._running -= Counter([user])
+            self._stops.pop(stop, None)
             turn.exception()  # or, with the client gone, asyncio would log its text
             pieces.put_nowait(None)
 
         def tell(text: Text) -> None:
             loop.call_soon_threadsafe(pieces.put_nowait, text)
 
-        turn = loop.run_in_executor(self._threads, copy_context().run, self._work, ask, tell)
+        with stopped_by(stop if stop in self._stops else None):
+            turn = loop.run_in_executor(self._threads, copy_context().run, self._work, ask, tell)
         turn.add_done_callback(ended)
         while piece := await pieces.get():
             yield piece

@@ -38,6 +38,8 @@ class Options(Context):
     """The conversation's name."""
     notice_apart: bool = False
     """Whether you show `mosaic.notice` yourself. If not, it opens the content."""
+    stoppable: bool = False
+    """Whether `POST /threads/NAME/stop` can end the turn."""
 
 
 class StreamOptions(BaseModel):

@@ -1,44 +1,93 @@
-// The token lasts as long as the tab, and travels in a header, so no other site can use it.
+// The token travels in a header, so no other site can use it.
+import { Problem } from "./problems.js";
 
-export const token = {
-  get: () => sessionStorage.getItem("token"),
-  set: (value) => sessionStorage.setItem("token", value),
-  clear: () => sessionStorage.clear(),
+const REPORTED = {
+  timezone: Intl.DateTimeFormat().resolvedOptions().timeZone ?? "",
+  locale: navigator.language.match(/^[a-z]{2,3}(-[a-z0-9]{2,8})*/i)?.[0] ?? "",
 };
+let whereabouts = REPORTED;
 
-async function send(method, path, body) {
+export async function send(method, path, body, { token = localStorage.token, signal } = {}) {
+  const asJson = body !== undefined && !(body instanceof FormData);
   const response = await fetch(`v1/${path}`, {
     method,
-    headers: { Authorization: `Bearer ${token.get()}`, "Content-Type": "application/json" },
-    body: body && JSON.stringify(body),
-  }).catch(() => {
-    throw new Error("The server cannot be reached.");
+    signal,
+    headers: { Authorization: `Bearer ${token}`, ...(asJson && { "Content-Type": "application/json" }) },
+    body: asJson ? JSON.stringify(body) : body,
+  }).catch(unreachable);
+  if (response.ok) return response;
+  if (response.status === 401 && token === localStorage.token) dispatchEvent(new Event("signed-out"));
+  const { error } = await response.json().catch(unreachable); // a proxy's page, then
+  throw new Problem(response.status, error);
+}
+
+function unreachable() {
+  throw new Problem(0);
+}
+
+export async function call(...request) {
+  const response = await send(...request);
+  return response.status === 204 ? null : response.json().catch(unreachable);
+}
+
+export const query = (fields) => new URLSearchParams(Object.entries(fields).filter(([, value]) => value != null));
+
+export function orNone(problem) {
+  if (problem.status !== 404) throw problem;
+  return null;
+}
+
+/** Wraps a request so that only the newest one answers. An older one may hold what is now forgotten. */
+export function newest(request) {
+  let last;
+  return async (...parts) => {
+    let mine = (last = request(...parts));
+    for (;;) {
+      await mine.catch(() => {});
+      if (mine === last) return mine;
+      mine = last;
+    }
+  };
+}
+
+export const asHtml = (text) => call("POST", "page/markdown", { text }).catch(() => null);
+
+export function helplines() {
+  return call("GET", `page/help?${query(whereabouts)}`).catch((problem) => {
+    if (problem.status !== 400 || whereabouts !== REPORTED) throw problem;
+    whereabouts = {}; // a time zone that the server does not know must not block every message
+    return helplines();
   });
-  if (!response.ok) throw new Error((await response.json()).error.message);
-  return response;
 }
 
-export async function call(method, path, body) {
-  const response = await send(method, path, body);
-  return response.status === 204 ? null : response.json();
+export const newThread = () => crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
+
+/** Starts a turn. `onText` gets the reply so far, and `record` is the turn record once it ends. */
+export function converse(model, messages, options, onText = () => {}) {
+  const leaving = new AbortController();
+  const mosaic = { ...options, ...whereabouts, notice_apart: true, stoppable: true };
+  const sent = send("POST", "chat/completions", { model, messages, mosaic, stream: true }, leaving);
+  return {
+    record: sent.then((response) => read(response, onText)),
+    // The server ends the stream once the message is stored, so leaving is the last resort.
+    stop() {
+      setTimeout(() => leaving.abort(), 5000);
+      call("POST", `threads/${options.thread}/stop`).catch(() => leaving.abort());
+    },
+  };
 }
 
-/** Takes a turn, hands each piece of the reply to `onText`, and returns the turn record. */
-export async function converse(model, messages, options, onText) {
-  const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-  const locale = navigator.language.match(/^[a-z]{2,3}(-[a-z0-9]{2,8})*/i)?.[0];
-  const mosaic = { ...options, timezone, locale, notice_apart: true };
-  const response = await send("POST", "chat/completions", { model, messages, mosaic, stream: true });
+async function read(response, onText) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let pending = "", read; !(read = await reader.read()).done; ) {
-    const events = (pending + read.value).split("\n\n");
+  for (let pending = "", text = "", piece; !(piece = await reader.read().catch(unreachable)).done; ) {
+    const events = (pending + piece.value).split("\n\n");
     pending = events.pop();
     for (const event of events) {
       const data = JSON.parse(event.slice("data: ".length));
-      if (data.error) throw new Error(data.error.message);
+      if (data.error) throw new Problem(503, data.error);
       if (data.mosaic) return data.mosaic;
-      onText(data.choices[0].delta.content);
+      onText((text += data.choices[0].delta.content));
     }
   }
-  throw new Error("The reply was cut off. Send it again: nothing is stored twice.");
+  return unreachable();
 }

@@ -1,137 +1,212 @@
-import { call, converse } from "./api.js";
-import { $, day, el, onClick, onSubmit, reporting } from "./dom.js";
-import { reasons } from "./reasons.js";
-import { drawTrajectory } from "./trajectory.js";
+// The conversation on screen.
+import { newThread } from "./api.js";
+import { $, announce, fill, onSubmit } from "./dom.js";
+import { places } from "./help.js";
+import * as incognito from "./incognito.js";
+import * as menu from "./menu.js";
+import { go, here, whereSaid } from "./places.js";
+import { explained, Problem, report } from "./problems.js";
+import { Talk } from "./talk.js";
+import { shown } from "./turn.js";
+import * as why from "./why.js";
 
-let thread = sessionStorage.getItem("thread");
-let turns = [];
-let opening = "";
-let valences;
+const [field, scroller] = [$("#composer textarea"), $("#scroller")];
+/** By thread, so that a reply and a draft outlast a look elsewhere. */
+const talks = new Map();
+let offTheRecord;
+let talk;
+let openPath;
+let drawn = new Map();
+let scrolledTo;
 
-const incognito = () => $("#incognito").checked;
-const newName = () => crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
-
-export async function open(me) {
-  valences = me.valences;
-  if (!incognito() && $("#composer").ariaBusy !== "true") await switchTo(thread ?? newName());
-  $("#composer textarea").focus();
-  await speakFirst().catch(() => {}); // nobody asked for it, so its failure is no news
+function watched(made) {
+  made.addEventListener("change", () => made === talk && draw());
+  return made;
 }
 
-/** A new conversation opens with what a friend would ask, if there is anything. */
-async function speakFirst() {
-  const asked = thread;
-  const untouched = () => asked === thread && !incognito() && !$("#turns").children.length;
-  if (!untouched() || !(await call("GET", "follow-ups")).length) return;
-  const record = await converse("mosaic", [], { thread, opens: true }, () => {});
-  if (!untouched()) return;
-  opening = record.reply;
-  $("#welcome").hidden = true;
-  showTurns();
+function named(thread) {
+  if (!talks.has(thread)) talks.set(thread, watched(new Talk(thread)));
+  return talks.get(thread);
 }
 
-function showTurns() {
-  const first = opening && el("li", { class: "turn" },
-    el("div", { class: "exchange" }, el("p", { class: "reply", dir: "auto" }, opening)));
-  $("#turns").replaceChildren(...[first, ...turns.map(shown)].filter(Boolean));
-}
-
-async function switchTo(name) {
-  thread = name;
-  sessionStorage.setItem("thread", name);
-  turns = [];
-  opening = "";
-  showTurns();
-  await catchUp();
-  await refresh();
-}
-
-/** Another tab may have added turns, which a stale history would discard as if they were edited. */
-async function catchUp() {
-  if (incognito()) return;
-  const asked = thread;
-  const found = await call("GET", `turns?limit=200&thread=${encodeURIComponent(asked)}`);
-  const numbers = (list) => list.map((turn) => `${turn.turn} ${turn.reply}`).join();
-  if (asked === thread && numbers(found) !== numbers(turns)) {
-    if (found.length < turns.length) opening = ""; // it may speak of what was forgotten
-    turns = found;
-    showTurns();
+async function talkAt({ screen, id }) {
+  if (screen === "chat" && /^[\w.:@-]{1,200}$/.test(id ?? "")) {
+    const found = Object.assign(named(id), { around: null });
+    return found.load().then(() => found);
   }
-}
-
-async function refresh() {
-  $("#welcome").hidden = turns.length > 0;
-  drawTrajectory(turns, valences);
-  scrollTo(0, document.body.scrollHeight);
-  const options = (await call("GET", "threads")).map(({ name, time, opening }) =>
-    el("option", { value: name }, `${day(time)} · ${opening}`));
-  if (!options.some((option) => option.value === thread)) {
-    options.unshift(el("option", { value: thread }, "New conversation"));
+  if (screen === "said" && /^[1-9]\d{0,8}$/.test(id)) {
+    const found = Object.assign(watched(new Talk(null)), { around: Number(id) });
+    await found.load();
+    const { stored, around } = found;
+    return stored.thread ? Object.assign(named(stored.thread), { stored, around }) : found;
   }
-  $("#threads").replaceChildren(...options);
-  $("#threads").value = thread;
+  if (incognito.isOn()) return (offTheRecord ??= watched(new Talk(undefined, { incognito: true })));
+  return named((sessionStorage.fresh ??= newThread()));
 }
 
-function shown(turn) {
-  return el("li", { class: "turn" },
-    el("div", { class: "exchange" },
-      el("p", { class: "said", dir: "auto" }, turn.message),
-      turn.notice && el("p", { class: "notice" }, turn.notice),
-      el("p", { class: "reply", dir: "auto" }, turn.reply || (turn.trace && "(no reply)")),
-      turn.turn && thumbs(turn)),
-    turn.trace && reasons(turn));
+export async function open() {
+  const place = here();
+  if (place.path === openPath) return talk && why.show(talk.lines);
+  close();
+  openPath = place.path;
+  const found = await talkAt(place).catch((problem) => {
+    if (openPath === place.path) openPath = null;
+    throw problem;
+  });
+  if (openPath !== place.path) return undefined;
+  if (!isNew() && !found.lines.length) {
+    go("#/", { replace: true });
+    return report(new Problem(404));
+  }
+  talk = found;
+  field.value = talk.draft;
+  draw();
+  const target = $(`.turn[data-turn="${talk.around}"]`);
+  target?.classList.add("target");
+  if (target) target.scrollIntoView({ block: "center" });
+  else follow();
+  if (matchMedia("(pointer: fine)").matches && !place.why) field.focus(); // a phone's keyboard would hide the rest
+  // Nobody asked for it, so its failure is no news.
+  if (isNew() && !found.incognito) await found.speakFirst().then(() => found === talk && draw(), () => {});
+  return undefined;
 }
 
-function thumbs(turn) {
-  const buttons = [[1, "Helpful", "👍"], [-1, "Not helpful", "👎"]].map(([rating, label, sign]) =>
-    el("button", {
-      class: "quiet",
-      "aria-label": label,
-      "aria-pressed": turn.rating === rating,
-      async onclick({ currentTarget }) {
-        await call("POST", "feedback", { rating, turn: turn.turn });
-        for (const button of buttons) button.ariaPressed = button === currentTarget;
-      },
-    }, sign));
-  return el("div", { class: "thumbs" }, buttons);
-}
-
-onSubmit("#composer", async ({ message: field }) => {
-  const [message, asked] = [field.value.trim(), thread];
-  if (!message) return;
-  await catchUp().catch(() => {}); // with the store down, someone in crisis must still get through
-  if (asked !== thread) return;
-  const history = turns.flatMap((turn) => [
-    { role: "user", content: turn.message },
-    ...(turn.reply ? [{ role: "assistant", content: turn.reply }] : []),
-  ]);
-  const pending = shown({ message });
-  $("#turns").append(pending);
-  $("#welcome").hidden = true;
+export function close() {
+  if (talk) talk.draft = field.value;
+  talk = openPath = null;
   field.value = "";
-  scrollTo(0, document.body.scrollHeight);
-  try {
-    const record = await converse(
-      "mosaic",
-      [...(opening ? [{ role: "assistant", content: opening }] : []), ...history, { role: "user", content: message }],
-      { thread, incognito: incognito() },
-      (text) => text && pending.querySelector(".reply").append(text),
-    );
-    if (asked !== thread) return;
-    turns.push({ ...record, message });
-    pending.replaceWith(shown(turns.at(-1)));
-  } catch (error) {
-    pending.remove();
-    field.value ||= message;
-    throw error;
-  }
-  await refresh();
-});
+  drawn.clear();
+  fill($("#turns"));
+  for (const part of ["#welcome", "#earlier", "#later", "#foot"]) $(part).hidden = true;
+  why.hide();
+}
 
-onClick("#new-thread", () => switchTo(newName()));
-// What is said off the record gets a conversation of its own, so it is never sent as history.
-$("#incognito").addEventListener("change", reporting(() => switchTo(newName())));
-$("#threads").addEventListener("change", reporting(({ target }) => {
-  $("#incognito").checked = false;
-  return switchTo(target.value);
-}));
+export async function refresh() {
+  const asked = talk;
+  if (!asked) return open();
+  const known = asked.seen?.filter((turn) => turn !== asked.around) ?? [];
+  await asked.load().catch(() => {}); // what may have been erased has gone already
+  if (asked !== talk) return undefined;
+  if (isNew() || asked.lines.length) return draw();
+  // The turn that led here is gone. Another of the same conversation may be left.
+  return go(asked.around && known.length ? whereSaid(known.at(-1)) : "#/", { replace: true });
+}
+
+const isNew = () => !["chat", "said"].includes(here().screen);
+const isWritable = () => talk.thread && talk.incognito === incognito.isOn();
+
+function draw() {
+  const { lines, stored, attempt } = talk;
+  const following = Math.abs(scroller.scrollTop - scrolledTo) < 2;
+  drawTurns(lines);
+  $("#foot").hidden = false;
+  $("#welcome").hidden = lines.length > 0;
+  $("#earlier").hidden = !stored.earlier;
+  $("#later").hidden = !stored.later;
+  $("#stop").hidden = !attempt;
+  $("#composer").ariaBusy = Boolean(attempt);
+  $("#composer").hidden = !isWritable();
+  $("#read-only").hidden = isWritable();
+  $("#read-only span").textContent = incognito.isOn()
+    ? "This conversation is remembered, so you can’t add to it in Incognito."
+    : "This conversation was imported, or took place in another app.";
+  $("#read-only a").textContent = incognito.isOn() ? "Back to Incognito" : "Start a new one";
+  $("#unsent").hidden = !talk.unsent;
+  fill($("#unsent p"), talk.unsent && explained(talk.unsent));
+  drawHelp(lines.findLast(({ help }) => help?.length));
+  menu.markCurrent(stored.turn);
+  why.show(lines);
+  if (following) follow();
+}
+
+/** A turn that has not changed keeps its nodes, and with them the focus and any selected text. */
+function drawTurns(lines) {
+  const kept = drawn;
+  drawn = new Map(lines.map((line, at) => {
+    const isLast = at === lines.length - 1 && !talk.stored.later && isWritable();
+    const options = { previous: lines[at - 1], explain: why.toggle, ...(isLast && { problem: talk.problem }) };
+    if (isLast) options.retry = () => say(line.message, talk.lines.at(-1));
+    const { turn, message, reply, rating } = line;
+    const key = JSON.stringify([turn, message, reply, rating, isLast, options.problem?.message, lines[at - 1]?.time]);
+    return [key, kept.get(key) ?? shown(line, options)];
+  }));
+  const [list, nodes] = [$("#turns"), [...drawn.values()]];
+  if (nodes.length !== list.children.length || nodes.some((node, at) => node !== list.children[at])) fill(list, nodes);
+  if (lines.length) talk.seen = talk.stored.lines.map(({ turn }) => turn);
+}
+
+function drawHelp(line) {
+  const dock = $("#help-dock");
+  dock.hidden = !line || line.turn === talk.helpHidden;
+  const listed = JSON.stringify(line?.help);
+  if (listed !== dock.listed) fill($("#help-dock ul"), places(line?.help ?? []));
+  dock.listed = listed;
+  $("#help-dock button").onclick = () => {
+    talk.helpHidden = line.turn;
+    draw();
+    field.focus();
+  };
+}
+
+/** To the end, but never so far that the start of the last reply is lost. */
+function follow() {
+  const start = $(".turn:last-child .reply");
+  scroller.scrollTop = start ? start.offsetTop - 12 : scroller.scrollHeight;
+  scrolledTo = scroller.scrollTop;
+}
+
+async function say(message, replaces) {
+  const asked = talk;
+  if (!asked.incognito) {
+    if (sessionStorage.fresh === asked.thread) sessionStorage.removeItem("fresh");
+    openPath = `#/chat/${asked.thread}`;
+  }
+  history.replaceState(null, "", openPath);
+  asked.unsent = null;
+  scrolledTo = scroller.scrollTop;
+  if (!(await asked.say(message, replaces))) {
+    [asked.unsent, asked.problem] = [asked.problem, null];
+    asked.draft = [message, asked === talk ? field.value : asked.draft].filter(Boolean).join("\n");
+    if (asked === talk) field.value = asked.draft;
+  }
+  if (asked !== talk) return;
+  draw();
+  if (document.activeElement === document.body || document.activeElement === $("#stop")) field.focus();
+  if (!asked.unsent) announce(asked.problem?.message ?? $(".turn:last-child .reply")?.textContent ?? "");
+}
+
+onSubmit("#composer", () => {
+  const message = field.value.trim();
+  if (!message || !talk || !isWritable()) return undefined;
+  field.value = "";
+  return say(message);
+});
+$("#stop").addEventListener("click", () => talk.stop());
+$("#unsent button").addEventListener("click", () => $("#composer").requestSubmit());
+field.addEventListener("keydown", ({ key, isComposing }) => key === "Escape" && !isComposing && talk?.stop());
+
+for (const side of ["#earlier", "#later"]) {
+  $(side).addEventListener("click", async () => {
+    const { turn } = talk.stored.lines.at(side === "#earlier" ? 0 : -1);
+    await talk.showMore();
+    if (!talk) return;
+    draw();
+    $(`.turn[data-turn="${turn}"]`)?.scrollIntoView({ block: "center" });
+    $(`.turn[data-turn="${turn}"] button`)?.focus({ preventScroll: true });
+  });
+}
+
+addEventListener("erased", () => {
+  for (const each of new Set([...talks.values(), offTheRecord, talk])) each?.wipe();
+  drawn.clear();
+  if (!talk) return;
+  const position = scroller.scrollTop;
+  draw();
+  talk.load().then(() => requestAnimationFrame(() => (scroller.scrollTop = position)), () => {});
+});
+addEventListener("incognito", () => {
+  close();
+  offTheRecord?.stop();
+  offTheRecord = null;
+  announce(incognito.isOn() ? "Incognito is on." : "Incognito has ended.");
+});

@@ -1,61 +1,56 @@
-// Everything is built from nodes and text, so no message can become markup.
+// Everything is built from nodes and text, so no message can become markup. `prose` is the one exception.
 
 export const $ = (selector) => document.querySelector(selector);
 
-function fill(node, attributes, children) {
+const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+
+export function el(tag, attributes = {}, ...children) {
+  const node = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) node.addEventListener(name.slice(2), reporting(value));
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     else if (name.startsWith("--")) node.style.setProperty(name, value);
-    else node.setAttribute(name, value);
+    else if (value != null) node.setAttribute(name, value);
   }
-  node.append(...children.flat(Infinity).filter((child) => child || child === 0));
+  node.append(...present(children));
   return node;
 }
 
-export const el = (tag, attributes = {}, ...children) =>
-  fill(document.createElement(tag), attributes, children);
-
-export const svg = (tag, attributes = {}, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-
-export const bar = (label, share, shown = share.toFixed(2)) =>
-  el("div", { class: "bar" },
-    el("span", {}, label), el("i", { "--share": share }), el("span", {}, shown));
-
-export const day = (time) => new Date(time).toLocaleDateString(undefined, { dateStyle: "medium" });
-
-/** An action whose failure is shown to the person. */
-export function reporting(action) {
-  return async (event) => {
-    $("#problem").hidden = true;
-    try {
-      await action(event);
-    } catch (error) {
-      $("#problem").textContent = error.message;
-      $("#problem").hidden = false;
-    }
-  };
+/** Replaces a node's children. The focus stays on the control with the same `data-key`. */
+export function fill(node, ...children) {
+  const key = node.contains(document.activeElement) && document.activeElement.dataset.key;
+  node.replaceChildren(...present(children));
+  if (key) node.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
 }
 
-export const onClick = (selector, action) => $(selector).addEventListener("click", reporting(action));
+export const button = (label, onclick, attributes = {}) =>
+  el("button", { type: "button", class: "quiet", onclick, ...attributes }, label);
 
-/** One submission at a time. Enter in a text area submits, and Shift-Enter breaks the line. */
+/** A reply. `html` must come from the server, which has sanitised it. */
+export function prose(text, html) {
+  const node = el("div", { class: html ? "reply" : "reply plain", dir: "auto" }, text);
+  if (html) node.innerHTML = html;
+  for (const wide of node.querySelectorAll("pre, table")) wide.tabIndex = 0; // to scroll by keyboard
+  return node;
+}
+
+export const bar = (label, share, shown) =>
+  el("div", { class: "bar" }, el("span", {}, label), el("i", { "--share": share }), el("span", {}, shown));
+
+/** Enter in the form's text area submits it, and Shift-Enter breaks the line. */
 export function onSubmit(selector, action) {
   const form = $(selector);
-  form.addEventListener("submit", reporting(async (event) => {
+  form.addEventListener("submit", (event) => {
     event.preventDefault();
-    if (form.ariaBusy === "true") return;
-    form.ariaBusy = "true";
-    try {
-      await action(form.elements);
-    } finally {
-      form.ariaBusy = "false";
-    }
-  }));
+    return action(form.elements);
+  });
   form.querySelector("textarea")?.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && !event.shiftKey && !event.isComposing) {
       event.preventDefault();
-      form.requestSubmit();
+      if (event.target.value.trim()) form.requestSubmit();
     }
   });
+}
+
+export function announce(text) {
+  $("#announcer").textContent = text;
 }

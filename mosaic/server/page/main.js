@@ -1,43 +1,56 @@
-import { call, token } from "./api.js";
+import * as about from "./about.js";
+import * as account from "./account.js";
+import { helplines } from "./api.js";
+import { watch } from "./changes.js";
 import * as chat from "./chat.js";
-import { $, onClick, onSubmit, reporting } from "./dom.js";
-import * as memory from "./memory.js";
+import { $, announce } from "./dom.js";
+import * as help from "./help.js";
+import * as incognito from "./incognito.js";
+import * as menu from "./menu.js";
 import * as perspectives from "./perspectives.js";
+import { here } from "./places.js";
+import { dismiss } from "./problems.js";
 
-const views = { chat, memory, perspectives };
-let me;
+const SCREENS = { chat, about, perspectives };
+const TITLES = { about: "About you", perspectives: "Perspectives" };
 
-async function show(name) {
-  for (const button of document.querySelectorAll("nav button")) {
-    button.ariaCurrent = button.dataset.view === name ? "page" : null;
-    $(`#${button.dataset.view}`).hidden = button.dataset.view !== name;
+const current = () => (Object.hasOwn(SCREENS, here().screen) ? here().screen : "chat");
+
+function show() {
+  const name = current();
+  for (const [other, screen] of Object.entries(SCREENS)) {
+    if (other !== name) screen.close?.();
+    $(`#${other}`).hidden = other !== name;
   }
-  await views[name].open(me);
+  document.title = [incognito.isOn() && "Incognito", TITLES[name], "Mosaic"].filter(Boolean).join(" · ");
+  menu.markCurrent();
+  return SCREENS[name].open();
 }
 
-async function signIn() {
-  const linked = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (linked) {
-    token.set(linked);
-    history.replaceState(null, "", location.pathname);
-  }
-  try {
-    if (token.get()) me = await call("GET", "me");
-  } finally {
-    $("#sign-in").hidden = Boolean(me);
-    $("nav").hidden = $("#sign-out").hidden = !me;
-  }
-  if (me) await show("chat");
+async function start() {
+  if (!(await account.open())) return;
+  await watch(); // before any screen, or an erasure between the two would be missed
+  document.body.classList.add("is-signed-in");
+  addEventListener("hashchange", () => {
+    dismiss();
+    menu.close();
+    show();
+  });
+  addEventListener("erased", () => {
+    dismiss();
+    announce("");
+  });
+  addEventListener("changed", () => {
+    menu.refresh();
+    SCREENS[current()].refresh?.();
+  });
+  menu.refresh();
+  await show();
 }
 
-for (const name in views) onClick(`[data-view=${name}]`, () => show(name));
-onSubmit("#sign-in", (fields) => {
-  token.set(fields.token.value.trim());
-  return signIn();
-});
-onClick("#sign-out", () => {
-  token.clear();
-  location.reload();
-});
-addEventListener("hashchange", () => location.reload());
-reporting(signIn)();
+addEventListener("hashchange", () => location.hash.startsWith("#token=") && location.reload());
+helplines().then(help.keep, () => {});
+navigator.serviceWorker?.register("worker.js")
+  .then(() => navigator.serviceWorker.ready)
+  .then(({ active }) => active.postMessage("refresh"), () => {});
+start();

@@ -1,67 +1,84 @@
+// One memory: its words, where they were said, and the ways to change it.
 import { call } from "./api.js";
-import { $, day, el, onClick, onSubmit, reporting } from "./dom.js";
+import { tellAll } from "./changes.js";
+import { $, announce, button, el, fill } from "./dom.js";
+import { whereSaid } from "./places.js";
+import { confirmErasing } from "./question.js";
+import { capital, day, daysAhead, onDay } from "./words.js";
 
-const PAGE = 100;
-const EDITABLE = ["episode", "fact", "reply"];
-let waiting = [];
+const DRAWN_FROM_MANY = ["theme", "support"];
+let unfolded;
 
-export async function open() {
-  const { query, tier } = $("#search").elements;
-  waiting = query.value.trim()
-    ? await call("POST", "memory/search", { query: query.value, k: 20 })
-    : (await call("GET", `memory?tier=${tier.value}`)).reverse();
-  $("#memories").replaceChildren(...(waiting.length ? [] : [el("li", { class: "none" }, "Nothing here.")]));
-  showMore();
+export function source({ kind, author, quote, turn, time }) {
+  if (DRAWN_FROM_MANY.includes(kind)) return "Drawn from several conversations";
+  if (author === "app" && !quote) return `Added ${onDay(time)}`;
+  const verb = kind === "reply" ? "Said to you" : author === "person" && kind !== "feeling" ? "You said this" : "Noted";
+  return el("a", { href: whereSaid(turn) }, `${verb} ${onDay(time)}`);
 }
 
-function showMore() {
-  $("#memories").append(...waiting.splice(0, PAGE).map(shown));
-  $("#more").hidden = !waiting.length;
+export function row(item) {
+  const node = el("li", { class: "memory" });
+  draw(node, item);
+  return node;
 }
 
-async function changed() {
-  await open();
-  $("#search input").focus();
-}
-
-function shown(item) {
-  const notes = [day(item.time), item.kind, item.outcome, item.superseded_by && "no longer true",
-    item.sensitive && "never brought up"];
-  const forget = async () => {
-    if (!confirm("Erase this, the message it came from and all that was made of it?")) return;
-    await call("DELETE", `memory/${item.id}`);
-    await changed();
+function draw(node, item) {
+  const { id, text, quote, when, kind, pinned, muted, sensitive, superseded_by: outdated } = item;
+  const action = (key, label, act, more) => button(label, act, { "data-key": `${key} ${id}`, ...more });
+  const change = (fields, done) => async () => {
+    await call("PATCH", `memory/${id}`, fields);
+    await tellAll();
+    announce(done);
   };
-  const row = el("li", {},
-    el("div", {}, el("p", { dir: "auto" }, item.text), el("small", {}, notes.filter(Boolean).join(" · "))),
-    EDITABLE.includes(item.kind) && el("button", { class: "quiet", onclick: () => edit(item, row) }, "Edit"),
-    el("button", { class: "quiet danger", onclick: forget }, "Forget"));
-  return row;
+  const actions = el("div", { class: "actions", hidden: unfolded === id ? null : "" },
+    ["fact", "episode", "reply"].includes(kind) && action("correct", "Correct", () => correct(node, item)),
+    kind === "fact" && !outdated && !sensitive && !muted
+      && action("pin", pinned ? "Unpin" : "Pin", change({ pinned: !pinned }, pinned ? "Unpinned." : "Pinned.")),
+    ["fact", "episode"].includes(kind) && !sensitive
+      && action("mute", muted ? "Unmute" : "Mute", change({ muted: !muted }, muted ? "Unmuted." : "Muted.")),
+    action("forget", "Forget", () => forget(item), { class: "quiet danger" }),
+    el("small", {}, "Mosaic keeps a pinned memory in mind for every reply. A muted one comes up only if you ask."));
+  const tags = [
+    outdated && "No longer true",
+    sensitive ? "Never brought up" : muted ? "Muted" : pinned && "Pinned",
+  ];
+  const unfold = ({ currentTarget }) => {
+    actions.hidden = !actions.hidden;
+    currentTarget.ariaExpanded = !actions.hidden;
+    unfolded = actions.hidden ? null : id;
+  };
+  fill(node,
+    el("p", { dir: "auto" }, when && daysAhead(when) >= 0 && el("b", {}, `${capital(day(when))}: `), text),
+    el("small", {},
+      tags.map((tag) => tag && el("span", { class: "chip" }, tag)),
+      source(item), item.author !== "person" && quote && [", from ", el("q", { dir: "auto" }, quote)]),
+    action("change", "Change", unfold, { "aria-expanded": unfolded === id, "aria-label": `Change: ${text.slice(0, 60)}` }),
+    actions);
 }
 
-function edit(item, row) {
-  const field = el("textarea", { "aria-label": "The corrected memory", rows: 2 }, item.text);
-  const save = async () => {
-    await call("PATCH", `memory/${item.id}`, { text: field.value });
-    await changed();
+function correct(node, item) {
+  const field = el("textarea", { "aria-label": "The corrected memory", dir: "auto", required: "" }, item.text);
+  const leave = (now) => {
+    draw(node, now);
+    node.querySelector("button").focus();
   };
-  row.replaceChildren(field,
-    el("button", { class: "primary", onclick: save }, "Save"),
-    el("button", { class: "quiet", onclick: changed }, "Cancel"));
+  async function save(event) {
+    event.preventDefault();
+    if (field.value.trim() === item.text) return leave(item);
+    leave(await call("PATCH", `memory/${item.id}`, { text: field.value }));
+    await tellAll();
+    return announce("Corrected.");
+  }
+  fill(node, el("form", { class: "row wraps", onsubmit: save, onkeydown: ({ key }) => key === "Escape" && leave(item) },
+    field, el("button", { class: "primary" }, "Save"), button("Cancel", () => leave(item))));
   field.focus();
 }
 
-onSubmit("#search", open);
-$("#search select").addEventListener("change", reporting(open));
-onClick("#more", showMore);
-onClick("#export", async () => {
-  const data = JSON.stringify(await call("GET", "memory/export"), null, 1);
-  const href = URL.createObjectURL(new Blob([data], { type: "application/json" }));
-  el("a", { href, download: "mosaic-export.json" }).click();
-  URL.revokeObjectURL(href);
-});
-onClick("#forget-all", async () => {
-  if (!confirm("Erase every conversation and memory, for good?")) return;
-  await call("DELETE", "memory?all=true&keep_token=true");
-  await changed();
-});
+async function forget({ id, text, kind }) {
+  const messages = DRAWN_FROM_MANY.includes(kind) ? "every message that it rests on" : "the whole message that it came from";
+  if (!(await confirmErasing("Forget this?", text, `It will be erased, with ${messages}.`))) return;
+  await call("DELETE", `memory/${id}`);
+  await tellAll();
+  announce("Forgotten.");
+  $("#about-heading").focus({ preventScroll: true });
+}

@@ -1,0 +1,1 @@
+"""What only the page needs of the server. These routes change with it, and are in no schema."""

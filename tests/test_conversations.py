@@ -1,0 +1,70 @@
+"""The record as conversations, in Python and over HTTP."""
+
+import pytest
+
+from mosaic import InputError
+from tests.conftest import days_ago, files_holding
+from tests.test_cli import mosaic
+from tests.test_server import Caller, ana, url  # noqa: F401
+
+
+def test_a_conversation_is_a_thread_or_a_day(say, memory, home):
+    memory.import_("ana", [*days_ago(9, "hi", "I keep bees"), *days_ago(8, "They swarmed")])
+    memory.add("ana", "Ana is deaf.")
+    for message in ("I owe Quentin money", "It is a lot"):
+        say(message, "debts")
+    listed = [(c["title"], c["thread"], c["messages"]) for c in memory.conversations("ana")]
+    assert listed == [
+        ("I owe Quentin money", "debts", 2),
+        ("They swarmed", None, 1),
+        ("I keep bees", None, 2),
+    ]
+    part = memory.conversation("ana", 2, span=0)
+    assert ([line["message"] for line in part["lines"]], part["earlier"]) == (["I keep bees"], 1)
+    memory.forget_conversation("ana", thread="debts")
+    memory.forget_conversation("ana", 1)
+    assert [c["title"] for c in memory.conversations("ana")] == ["They swarmed"]
+    assert files_holding(home, "Quentin") == files_holding(home, "keep bees") == []
+
+
+@pytest.mark.parametrize("named", [{}, {"turn": 9}, {"thread": "b"}, {"turn": 9, "thread": "a"}])
+def test_naming_no_conversation_erases_none(say, memory, named):
+    say("I keep bees", "a")
+    with pytest.raises(InputError, match="no such conversation"):
+        memory.forget_conversation("ana", **named)
+    assert len(memory.turns("ana")) == 1
+
+
+def test_the_copy_to_read_is_short_and_holds_words_as_text(say, model):
+    model.replies = ["Oh <i>no</i>."]
+    say("My dog <script>Biscuit</script> died and I am devastated")
+    page = mosaic("memory", "export", "-u", "ana", "--html").stdout
+    assert "My dog &lt;script&gt;Biscuit" in page
+    assert "Oh &lt;i&gt;no" in page
+    assert "<script" not in page
+    assert len(page.splitlines()) < 70
+
+
+def test_over_http_nobody_reaches_anothers(url, ana):  # noqa: F811
+    ana.say("I keep bees", thread="a")
+    bo = Caller(url, "bo")
+    for named in ("thread=a", "turn=1"):
+        assert ana.http.get(f"conversation?{named}").json()["thread"] == "a"
+        assert bo.http.get(f"conversation?{named}").status_code == 404
+        assert bo.http.delete(f"conversation?{named}").status_code == 404
+    assert [c["title"] for c in ana.http.get("conversations").json()] == ["I keep bees"]
+    fact = ana.http.get("memory").json()[0]["id"]
+    assert ana.http.patch(f"memory/{fact}", json={}).status_code == 400
+
+
+def test_an_ambiguous_upload_lists_its_choices(ana):  # noqa: F811
+    chat = "13/04/2026, 09:00 - Ana: I keep bees\n13/04/2026, 09:05 - Tom: I keep hens\n"
+    refused = ana.http.post("memory/import", files={"file": ("chat.txt", chat)})
+    error = refused.json()["error"]
+    assert (refused.status_code, error["param"], error["choices"]) == (
+        400,
+        "speaker",
+        ["Ana", "Tom"],
+    )
+    broken = ana.http.post("memory/import", files={"file": ("all.zip", "no")})
+    assert broken.json()["error"]["message"].startswith("all.zip cannot be unpacked")
