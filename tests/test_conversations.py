@@ -1,5 +1,8 @@
 """The record as conversations, in Python and over HTTP."""
 
+from datetime import timedelta
+from unittest.mock import patch
+
 import pytest
 
 from mosaic import InputError
@@ -25,6 +28,43 @@ def test_a_conversation_is_a_thread_or_a_day(say, memory, home):
     memory.forget_conversation("ana", 1)
     assert [c["title"] for c in memory.conversations("ana")] == ["They swarmed"]
     assert files_holding(home, "Quentin") == files_holding(home, "keep bees") == []
+
+
+def test_the_same_words_in_another_conversation_stay(say, memory):
+    for thread in "abc":
+        say("I can't sleep again", thread)
+    memory.consolidate("ana")
+    memory.forget_conversation("ana", thread="c")
+    assert [turn["thread"] for turn in memory.turns("ana")] == ["a", "b"]
+    assert [found["turn"] for found in memory.list("ana", tier="episodic")] in ([2], [1, 2])
+    say("Why am I so tired?", "a")
+    assert memory.explain("ana")["plan"]["memory_ids"]
+
+
+def test_deleting_what_told_of_abuse_leaves_no_helpline_for_the_abuser_to_see(say, memory):
+    say("My boyfriend hit me again last night and I'm scared to go home", "a", region="GB")
+    assert "Domestic Abuse" in str(say("any good pasta ideas", "b", region="GB")["help"])
+    memory.forget_conversation("ana", thread="a")
+    assert say("and for pudding?", "b", region="GB")["help"] == []
+    assert [line["help"] for line in memory.conversation("ana", thread="b")["lines"]] == [[], []]
+
+
+def test_a_reply_that_loses_a_sentence_keeps_its_lines(say, model, memory):
+    model.replies = ["Oh no.", "Try this:\n\n- Boil the pasta.\n- Ring Quentin.\n- Grate cheese."]
+    say("I owe Quentin money", "a")
+    say("How do I cook pasta with cheese?", "a")
+    memory.forget_turn("ana", 1)
+    lines = memory.explain("ana")["reply"].splitlines()
+    assert lines[2:] == ["- Boil the pasta.", "[forgotten]", "- Grate cheese."]
+
+
+def test_a_message_that_is_named_as_a_retry_is_stored_once(ana, memory):  # noqa: F811
+    ana.say("I keep bees", thread="a")
+    ana.say("I keep hens", thread="b")
+    line = ana.http.get("conversation?thread=a").json()["lines"][0]
+    with patch("mosaic.memory.placing._RETRYING_TIME", timedelta()):
+        ana.say("I keep bees", thread="a", retries=line["message_id"])
+    assert len(memory.turns("ana")) == 2
 
 
 @pytest.mark.parametrize("named", [{}, {"turn": 9}, {"thread": "b"}, {"turn": 9, "thread": "a"}])

@@ -45,6 +45,18 @@ def test_the_models_reading_leaves_a_pinned_fact_standing(model, memory, facts):
     assert (known[BEES], known["Keeps bees."]) == (True, False)
 
 
+def test_a_corrected_note_outdates_the_words_that_it_came_from(say, model, memory):
+    said = "my sister priya is getting married on the 16th"
+    memory.import_("ana", days_ago(2, said))
+    note = {"fact": "Priya marries on the 16th.", "quote": said, "messages": [1], "topic": "event"}
+    model.analyses = [json.dumps({"facts": [note | {"importance": 2}]})]
+    Memory(model=model).consolidate("ana")
+    memory.edit("ana", memory.about("ana")["facts"]["event"][0]["id"], "Priya marries on the 23rd.")
+    model.analyses = []
+    say("what day is priya getting married again?")
+    assert ("23rd" in last_prompt(model), "16th" in last_prompt(model)) == (True, False)
+
+
 def test_a_muted_fact_takes_its_message_along_and_spares_the_other_facts(
     either_class, say, model, memory, facts
 ):

@@ -156,9 +156,9 @@ class Memory:
     def forget_conversation(
         self, user_id: str, turn: int | None = None, *, thread: str | None = None
     ) -> None:
-        """Erase the whole conversation that holds this turn, or this thread."""
+        """Erase the conversation that holds this turn, or this thread, and no other."""
         with self._open(user_id) as store:
-            erasure.forget_turns(store, transcripts.turns_of(store, turn, thread))
+            erasure.erase(store, transcripts.turns_of(store, turn, thread))
 
     def forget_all(self, user_id: str, *, keep_token: str | None = None) -> None:
         """Erase everything about this person, and revoke their tokens but the one with this id."""

@@ -15,7 +15,7 @@ from mosaic.memory.entries import episodes_of
 from mosaic.memory.sources import ERASED, RETRIED, UNNAMED, mark_of
 from mosaic.memory.store.person import PersonStore
 from mosaic.memory.store.records import Entry, StoredTurn
-from mosaic.memory.traces import FORGOTTEN, Correction, Traces, plain_names
+from mosaic.memory.traces import FORGOTTEN, Correction, Traces, plain_names, struck_out
 from mosaic.models.encoders.pretrained import Embedder
 from mosaic.state import TurnRecord
 from mosaic.text.sentences import sentences
@@ -109,9 +109,7 @@ def _without_retellings(turn: StoredTurn, erased: list[str], embed: Embedder) ->
     vectors = embed([*said, turn.message, *erased])
     nearness = vectors[: len(said)] @ vectors[len(said) :].T
     retold = nearness[:, 1:].max(axis=1) > nearness[:, 0].clip(min=_RETOLD)
-    if not retold.any():
-        return turn.reply
-    return " ".join(FORGOTTEN if gone else s for s, gone in zip(said, retold, strict=True))
+    return struck_out(turn.reply, retold) if retold.any() else turn.reply
 
 
 def _without(traces: Traces, whole: TurnRecord) -> TurnRecord:

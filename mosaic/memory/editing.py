@@ -6,7 +6,7 @@ from mosaic.memory.backend import Backend
 from mosaic.memory.conversation import text_key
 from mosaic.memory.echoes import correct_echoes, still_said, take_out
 from mosaic.memory.entries import episodes_of, feeling_of, harmless_rest_of, terms_of
-from mosaic.memory.erasure import drop_entries, erase_from_disk, erase_from_facts
+from mosaic.memory.erasure import drop_entries, erase_from_disk, erase_from_facts, turns_behind
 from mosaic.memory.facts.adding import require_a_fact
 from mosaic.memory.facts.by_reader import facts_in
 from mosaic.memory.facts.people import whom
@@ -48,7 +48,8 @@ def edit(store: PersonStore, entry: Entry, text: str, backend: Backend) -> Entry
         rewritten = None if new.kind == "feeling" else rewritten
         if was := entry if new is result else before.get((new.kind, new.text), rewritten):
             new.superseded_by, new.outcome = was.superseded_by, was.outcome
-            new.muted_by, new.raised, new.chosen = was.muted_by, was.raised, was.chosen
+            new.muted_by, new.raised = was.muted_by, was.raised
+            new.chosen = was.chosen and new.kind == "fact"
     store.session.add_all(renewed)
     _pass_on(store, changed, entry.text, text)
     return result
@@ -101,10 +102,14 @@ def _rewrite(
 
 
 def _reword(store: PersonStore, fact: Entry, text: str, backend: Backend) -> str:
-    """A fact that is not in their words is corrected alone. Returns its old text."""
+    """A fact that is not in their words is corrected, and outdates them. Returns its old text."""
     old, turn = fact.text, store.session.get_one(StoredTurn, fact.turn)
     if turn.read_by == "app":
         turn.message = text
+    if fact.quote:
+        cited = Entry.turn.in_(turns_behind(store, [fact])), Entry.kind == "episode"
+        for episode in store.find(*cited, Entry.text.contains(fact.quote, autoescape=True)):
+            episode.superseded_by, episode.when = fact.id, None
     fact.text, fact.terms, fact.author = text, terms_of(text), "app"
     if day := day_meant(text, turn.day, ahead=fact.awaited):
         fact.when, fact.raised = day, None

@@ -12,6 +12,8 @@ from mosaic.memory.store.records import DERIVED, Entry, StoredPrompt, StoredTurn
 from mosaic.memory.traces import Traces
 from mosaic.text.words import is_small_talk
 
+_ABUSE = "danger_from_others"
+
 
 def forget_everything(store: PersonStore) -> None:
     person = store.person
@@ -51,6 +53,7 @@ def erase(store: PersonStore, turns: Collection[StoredTurn]) -> None:
     since = min((turn.number for turn in gone), default=0)
     sources.note_the_missing(store, since)
 
+    _drop_signs_of_abuse(store, gone)
     drop_entries(store, gone)
     muted = Entry.person == store.person.id, Entry.muted_by.in_([turn.id for turn in gone])
     store.session.execute(update(Entry).where(*muted).values(muted_by=None))
@@ -60,6 +63,20 @@ def erase(store: PersonStore, turns: Collection[StoredTurn]) -> None:
     traces = Traces("\n".join(told), still_said(store))
     erase_echoes(store, told, traces, since, erase_from_facts(store, traces))
     erase_from_disk(store)
+
+
+def _drop_signs_of_abuse(store: PersonStore, gone: Collection[StoredTurn]) -> None:
+    """Other risks run their course. This one's helplines could tell whoever reads their phone."""
+    told = [turn for turn in gone if turn.record and turn.record["risk"]["kind"] == _ABUSE]
+    if not told:
+        return
+    if store.person.standing and store.person.standing.get("turn") in {turn.id for turn in told}:
+        store.person.standing = None
+    for later in reversed(store.turns(StoredTurn.number > min(turn.number for turn in told))):
+        if later.record and later not in gone and (risk := later.record["risk"])["kind"] == _ABUSE:
+            if risk["source"] != "earlier":
+                break  # they told it again, and that stays
+            later.record = later.record | {"help": [], "risk": risk | {"kind": None}}
 
 
 def _discarded_versions(store: PersonStore, gone: set[StoredTurn]) -> set[StoredTurn]:

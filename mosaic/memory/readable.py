@@ -10,7 +10,7 @@ from mosaic.memory.store.records import DERIVED, Entry, StoredTurn
 from mosaic.state import Topic
 
 HEADINGS: dict[Topic, str] = {
-    "person": "People",
+    "person": "You and your people",
     "circumstance": "Your circumstances",
     "health": "Your health",
     "goal": "Your goals",

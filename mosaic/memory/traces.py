@@ -48,7 +48,7 @@ class Traces:
     def taken_from(self, text: str) -> str:
         if not self.show_in(text := self.corrected(text)):
             return text
-        return " ".join(FORGOTTEN if self.show_in(s) else s for s in sentences(text))
+        return struck_out(text, map(self.show_in, sentences(text)))
 
     def without(self, phrases: Iterable[str]) -> list[str]:
         return [phrase for phrase in map(self.corrected, phrases) if not self.show_in(phrase)]
@@ -73,6 +73,15 @@ class Correction(Traces):
             return swap if swap and self.show_in(word[0]) else word[0]
 
         return self._new if text == self._old else _WORD.sub(swapped, text)
+
+
+def struck_out(text: str, gone: Iterable[bool]) -> str:
+    """Marks those sentences as forgotten. The lines stay, since they may be a list or a table."""
+    kept = ""
+    for sentence, is_gone in zip(sentences(text), gone, strict=True):
+        gap, _, text = text.partition(sentence)
+        kept += gap + (FORGOTTEN if is_gone else sentence)
+    return kept
 
 
 def plain_names(text: str) -> list[str]:

@@ -40,6 +40,7 @@ class Line(TypedDict):
     role: str
     speaker: str | None
     message: str
+    message_id: str
     reply: str | None
     """Empty if it failed, and None where the message was imported."""
     notice: str | None
@@ -87,9 +88,9 @@ def transcript(store: PersonStore, turn: int | None, thread: str | None, span: i
     }
 
 
-def turns_of(store: PersonStore, turn: int | None, thread: str | None) -> set[str]:
-    """The ids of the conversation's turns, on any branch."""
-    return {row.id for row in _conversation(store, turn, thread)}
+def turns_of(store: PersonStore, turn: int | None, thread: str | None) -> list[StoredTurn]:
+    """On any branch."""
+    return store.turns(StoredTurn.id.in_([row.id for row in _conversation(store, turn, thread)]))
 
 
 def every_conversation(store: PersonStore) -> Iterator[list[StoredTurn]]:
@@ -141,6 +142,7 @@ def _line(turn: StoredTurn) -> Line:
         "role": turn.role,
         "speaker": turn.speaker,
         "message": turn.message,
+        "message_id": turn.message_id,
         "reply": record["reply"] if record else None,
         "notice": record["notice"] if record else None,
         "help": record.get("help", []) if record else [],

@@ -52,6 +52,8 @@ def ask_of(body: ChatRequest, headers: ChatHeaders, holder: Token) -> Ask:
         if not speakers:
             raise InputError("There is no message from the user.")
         kind, messages = "continuation", _to_continue(messages, private=private)
+    elif body.mosaic.retries and speakers[-1:] == ["human"]:
+        next(m for m in reversed(messages) if m.type == "human").id = body.mosaic.retries
     context = body.mosaic.model_copy(
         update={"user_id": user, "incognito": private or kind != "turn"}
     )

@@ -13,12 +13,15 @@ from mosaic.errors import NotFoundError
 from mosaic.server.access import Holder
 from mosaic.server.asks import OFF_THE_RECORD, Ask, ask_of
 from mosaic.server.refusals import described
-from mosaic.server.turns import Record, Text
+from mosaic.server.turns import Piece, Record, Text
 from mosaic.server.wire import ChatHeaders, ChatRequest
+from mosaic.state import Help
 
 router = APIRouter(tags=["chat"])
 
 MODELS = ("mosaic", "mosaic-incognito", "maps")
+
+Content = str | list[Help] | Record
 
 
 @router.get("/models")
@@ -57,7 +60,7 @@ async def complete(
         return StreamingResponse(chunks, media_type="text/event-stream")
     *texts, record = [piece async for piece in pieces]
     assert isinstance(record, dict)
-    message = {"role": "assistant", "content": "".join(map(str, texts))}
+    message = {"role": "assistant", "content": "".join(t for t in texts if isinstance(t, str))}
     choice = {"index": 0, "message": message, "finish_reason": "stop"}
     return head | {
         "object": "chat.completion",
@@ -67,7 +70,7 @@ async def complete(
     }
 
 
-async def _delivered(ask: Ask, request: Request) -> AsyncIterator[Text | Record]:
+async def _delivered(ask: Ask, request: Request) -> AsyncIterator[Piece | Record]:
     turns, heard = request.app.state.turns, False
     is_secret = ask.private and ask.kind == "turn"
     private = turns.unheard.add(ask.person, ask.messages) if is_secret else None
@@ -81,8 +84,8 @@ async def _delivered(ask: Ask, request: Request) -> AsyncIterator[Text | Record]
 
 
 async def _as_content(
-    events: AsyncIterator[Text | Record], ask: Ask, *, with_notice: bool
-) -> AsyncIterator[str | Record]:
+    events: AsyncIterator[Piece | Record], ask: Ask, *, with_notice: bool
+) -> AsyncIterator[Content]:
     """A chat front end shows only the content, so the notice and the speakers' names go in it."""
     last: Text | None = None
     marked = ask.private and ask.kind != "chore"
@@ -100,7 +103,7 @@ async def _as_content(
 
 
 async def _chunks(
-    first: str | Record, rest: AsyncIterator[str | Record], head: dict[str, Any], *, counted: bool
+    first: Content, rest: AsyncIterator[Content], head: dict[str, Any], *, counted: bool
 ) -> AsyncIterator[str]:
     def chunk(delta: dict[str, str], finish: str | None = None, **more: Any) -> str:
         choice = {"index": 0, "delta": delta, "finish_reason": finish}
@@ -109,8 +112,11 @@ async def _chunks(
     yield chunk({"role": "assistant", "content": ""})
     piece = first
     try:
-        while isinstance(piece, str):
-            yield chunk({"content": piece})
+        while not isinstance(piece, dict):
+            if isinstance(piece, str):
+                yield chunk({"content": piece})
+            else:
+                yield chunk({"content": ""}, mosaic_help=piece)
             piece = await anext(rest)
     except Exception as error:
         yield _event(described(error)[1])

@@ -49,7 +49,9 @@ class RequestLimits:
                 await refusal(scope, receive, sending)
         # The route's pattern, since a real path or query can hold a name.
         route = getattr(scope.get("route"), "path", "-")
-        log.info(
+        is_routine = status < 400 and route in ("-", "/page/counts")  # the page's files and polling
+        log.log(
+            logging.DEBUG if is_routine else logging.INFO,
             "%s %s %d %.0f ms",
             scope["method"],
             route,

@@ -30,7 +30,7 @@ from mosaic.server import chores
 from mosaic.server.asks import Ask
 from mosaic.server.metrics import Metrics
 from mosaic.server.unheard import Unheard
-from mosaic.state import Exchange, turn_record
+from mosaic.state import Exchange, Help, turn_record
 from mosaic.text.tokens import shorten
 
 _ROOM_AT_RISK = 2  # times the limits, so that a busy server still answers a crisis
@@ -46,6 +46,7 @@ class Text:
 
 
 Record = dict[str, Any]
+Piece = Text | list[Help]
 
 
 class Turns:
@@ -78,8 +79,8 @@ class Turns:
             del self._stops[stop]
             stop.set_result(None)
 
-    async def run(self, ask: Ask) -> AsyncIterator[Text | Record]:
-        """The reply in pieces and then, once the turn is stored, its record."""
+    async def run(self, ask: Ask) -> AsyncIterator[Piece | Record]:
+        """Any help, the reply in pieces and then, once the turn is stored, its record."""
         user, loop = ask.context.user_id, asyncio.get_running_loop()
         if refusal := self._refusal(user, room=1):
             at_risk = ask.kind != "chore" and await run_in_threadpool(self._shows_risk, ask)
@@ -87,7 +88,7 @@ class Turns:
                 raise HTTPException(429, refusal)
         self._used = True
         self._running[user] += 1
-        pieces: asyncio.Queue[Text | None] = asyncio.Queue()
+        pieces: asyncio.Queue[Piece | None] = asyncio.Queue()
         stop = Stop()
         if ask.stoppable and ask.thread:
             self._stops[stop] = ask.thread
@@ -98,8 +99,8 @@ class Turns:
             turn.exception()  # or, with the client gone, asyncio would log its text
             pieces.put_nowait(None)
 
-        def tell(text: Text) -> None:
-            loop.call_soon_threadsafe(pieces.put_nowait, text)
+        def tell(piece: Piece) -> None:
+            loop.call_soon_threadsafe(pieces.put_nowait, piece)
 
         with stopped_by(stop if stop in self._stops else None):
             turn = loop.run_in_executor(self._threads, copy_context().run, self._work, ask, tell)
@@ -123,7 +124,7 @@ class Turns:
         ]
         return from_history(last, self._agent.clock(), None, self._agent.backend.reader) is not None
 
-    def _work(self, ask: Ask, tell: Callable[[Text], object]) -> Record:
+    def _work(self, ask: Ask, tell: Callable[[Piece], object]) -> Record:
         # An exception's text may quote a message.
         quiet: dict[str, Any] = {"record_exception": False, "set_status_on_exception": False}
         span = tracer.start_as_current_span(f"mosaic.{ask.kind}", **quiet)
@@ -132,12 +133,12 @@ class Turns:
         self.metrics.observe(record["trace"], record.get("risk") if ask.kind == "turn" else None)
         return record
 
-    def _do_chore(self, ask: Ask, tell: Callable[[Text], object]) -> Record:
+    def _do_chore(self, ask: Ask, tell: Callable[[Piece], object]) -> Record:
         meter = Meter()
         tell(Text(chores.answer(ask.messages, self._agent, meter), None, None, None))
         return {"turn": None, "trace": [step_of("chore", meter)]}
 
-    def _take(self, ask: Ask, tell: Callable[[Text], object]) -> Record:
+    def _take(self, ask: Ask, tell: Callable[[Piece], object]) -> Record:
         if not ask.context.incognito:
             self.unheard.record_all_of(ask.person)
         # The client sends the history. All that a checkpoint adds is the minds of MAPS.
@@ -147,7 +148,7 @@ class Turns:
         with checkpointing(self._agent.backend.store, ask.thread, ask.person) as saver:
             return self._stream(ask, tell, saver)
 
-    def _stream(self, ask: Ask, tell: Callable[[Text], object], saver: Any) -> Record:
+    def _stream(self, ask: Ask, tell: Callable[[Piece], object], saver: Any) -> Record:
         graph: Any = self._graphs[ask.maps]
         graph = graph.copy({"checkpointer": saver}) if saver else graph
         events = graph.stream(
@@ -161,6 +162,8 @@ class Turns:
         for mode, event in events:
             if mode == "values":
                 state = event
+                if state.get("help") and state["trace"][-1]["node"] == "plan":
+                    tell(state["help"])  # before the model, which may be slow
             elif isinstance(event[0], AIMessage) and event[1]["langgraph_node"] != "begin":
                 speaker = event[1].get("agent") or event[0].name
                 tell(Text(event[0].text, state.get("notice"), speaker, event[0].id))

@@ -38,6 +38,8 @@ class Options(Context):
     """The conversation's name."""
     notice_apart: bool = False
     """Whether you show `mosaic.notice` yourself. If not, it opens the content."""
+    retries: str | None = Field(default=None, max_length=200)
+    """The `message_id` of the stored message that this request sends again."""
     stoppable: bool = False
     """Whether `POST /threads/NAME/stop` can end the turn."""
 

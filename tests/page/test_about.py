@@ -50,14 +50,22 @@ def test_each_fact_has_a_source_and_can_be_changed(tab, memory):
     tab.page.keyboard.press("Escape")
     expect(tab(".memory form")).to_have_count(0)
     tab.use("Correct")
-    tab.page.get_by_label("The corrected memory").fill("I live in York.")
-    tab.use("Save")
+    tab.type("The corrected memory", "I live in York.")
     tab.holds_no("Leeds")
     tab.use(row.get_by_role("link"))
     expect(tab(".target")).to_contain_text("I live in York.")
     tab.page.go_back()
     tab.page.reload()
     expect(row).to_contain_text("York")
+
+
+def test_forgetting_a_fact_names_the_others_that_go_with_it(tab, memory):
+    memory.import_("ana", days_ago(9, "I keep bees on my allotment. My sister Maren is a nurse."))
+    memory.consolidate("ana")
+    tab.menu("About you")
+    tab.use("Change: I keep bees on my allotment.")
+    tab.use("Forget")
+    expect(tab("dialog li")).to_have_text("My sister Maren is a nurse.")
 
 
 def test_a_day_of_the_chart_opens_its_conversation(tab, memory):
@@ -90,7 +98,7 @@ def test_importing_exporting_and_forgetting_everything(tab, memory):
     tab.menu("About you")
     expect(tab("#known")).to_contain_text("Nothing yet")
     tab.page.evaluate(DROP, ["notes.json", "{"])
-    expect(tab("#imported")).to_contain_text("That didn’t work. notes.json")
+    expect(tab("#imported")).to_contain_text("that it can read. notes.json")
     tab.page.evaluate(DROP, ["WhatsApp Chat with Tom.txt", WHATSAPP])
     tab.use("Day first: 31/12")
     tab.use("Ana", "dialog")

@@ -35,6 +35,18 @@ def test_only_its_own_button_ends_incognito(tab, memory, home):
     assert files_holding(home, "Quentin") == []
 
 
+def test_a_message_that_is_talked_over_in_incognito_stays_unstored(tab, hanging, model, home):
+    tab.menu("Go Incognito")
+    tab.send(SECRET)
+    expect(tab("#stop")).to_be_visible()
+    tab.send("and it is due today")
+    expect(tab(".said")).to_have_count(2)
+    hanging.set()
+    expect(tab(".turn").last).to_contain_text("Why this reply")
+    assert SECRET in str(model.prompts[-1])
+    assert files_holding(home, "Quentin") == []
+
+
 def test_forgetting_clears_every_screen_and_tab(tab, model):
     model.replies = ["So Quentin is waiting."]
     tab.say(SECRET)

@@ -3,7 +3,7 @@ import { call, newest } from "./api.js";
 import { counts } from "./changes.js";
 import "./data.js";
 import { $, announce, button, el, fill, onSubmit } from "./dom.js";
-import { row } from "./memory.js";
+import * as memory from "./memory.js";
 import * as mood from "./mood.js";
 import { setup } from "./setup.js";
 import { capital, count, daysAhead } from "./words.js";
@@ -15,6 +15,9 @@ const fetchFound = newest(async () => search.value.trim() && call("POST", "memor
 const lengths = new Map();
 const unfolded = new Set();
 let erased = false;
+let known = [];
+
+const row = (item) => memory.row(item, known);
 
 export function open() {
   $("#about-heading").focus();
@@ -26,6 +29,7 @@ export function close() {
   fill($("#found"));
   search.value = "";
   $("#portrait").hidden = false;
+  known = [];
   lengths.clear();
   unfolded.clear();
   mood.close();
@@ -38,7 +42,7 @@ export async function refresh() {
   $("#unread").textContent = `Mosaic is still reading ${count(counts?.unread ?? 0, "imported message")}. This page fills in as it goes.`;
   if (!mustGo && $(".memory form")) return; // they are correcting one
   try {
-    await Promise.all([fetchKnown().then(drawKnown), mood.refresh(), drawFound(mustGo)]);
+    await Promise.all([fetchKnown().then(drawKnown).then(() => drawFound(mustGo)), mood.refresh()]);
   } catch (problem) {
     if (mustGo) close();
     throw problem;
@@ -49,15 +53,15 @@ function drawKnown([{ facts, people }, { headings }]) {
   if ($("#about").hidden) return;
   const placed = new Set();
   const unplaced = (items = []) => items.filter(({ id }) => !placed.has(id) && placed.add(id));
-  const all = Object.values(facts).flat();
-  const coming = unplaced(all.filter(({ when }) => when && daysAhead(when) >= 0));
+  known = Object.values(facts).flat();
+  const coming = unplaced(known.filter(({ when }) => when && daysAhead(when) >= 0));
   coming.sort((one, other) => one.when.localeCompare(other.when));
-  const cards = people.map((who) => ({ ...who, facts: unplaced(who.facts) })).filter((who) => who.facts.length);
+  for (const who of people) unplaced(who.facts);
   fill($("#known"),
-    !all.length && el("p", { class: "note" }, "Nothing yet. As you talk, the people, plans and wishes that you mention will gather here."),
+    !known.length && el("p", { class: "note" }, "Nothing yet. As you talk, the people, plans and wishes that you mention will gather here."),
     section("Today and coming up", some("coming", coming, row)),
     Object.entries(headings).map(([topic, heading]) => section(heading,
-      topic === "person" && some("people", cards, person, 2 * AT_FIRST),
+      topic === "person" && some("people", people, person, 2 * AT_FIRST),
       some(topic, inOrder(unplaced(facts[topic])), row))));
 }
 
@@ -101,16 +105,18 @@ function person({ name, relation, facts }) {
 
 async function drawFound(afterErasing) {
   let found = await fetchFound();
-  const sought = search.value.trim().toLowerCase();
-  if (found && afterErasing && !found.some(({ text }) => text.toLowerCase().includes(sought))) {
-    found = search.value = ""; // the search itself may be the forgotten word
+  const hasTheWords = ({ text }) => text.toLowerCase().includes(search.value.trim().toLowerCase());
+  if (found) {
+    const literal = known.filter(hasTheWords).slice(-MORE);
+    found = [...literal, ...found.filter((item) => !literal.some(({ text }) => text === item.text))];
+    if (afterErasing && !found.some(hasTheWords)) found = search.value = ""; // it may be the forgotten word
   }
   $("#portrait").hidden = Boolean(found);
   fill($("#found"), found && section(found.length ? "The closest matches" : "Nothing matches", el("ul", {}, found.map(row))));
   return found;
 }
 
-onSubmit("#search", async () => {
+onSubmit($("#search"), async () => {
   const found = await drawFound();
   if (found) announce(count(found.length, "match", "matches"));
 });

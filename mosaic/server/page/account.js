@@ -48,7 +48,7 @@ export async function open() {
   return Boolean(localStorage.token);
 }
 
-onSubmit("#sign-in", async ({ token }) => {
+onSubmit($("#sign-in"), async ({ token }) => {
   await signIn(tokenIn(token.value));
   location.reload();
 });

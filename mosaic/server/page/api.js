@@ -50,7 +50,11 @@ export function newest(request) {
   };
 }
 
-export const asHtml = (text) => call("POST", "page/markdown", { text }).catch(() => null);
+/** Its result, or undefined if it fails or is late. */
+export const within = (ms, work) => Promise.race([work.catch(() => {}), new Promise((late) => setTimeout(late, ms))]);
+
+/** No reply waits long for its looks. */
+export const asHtml = (text) => within(500, call("POST", "page/markdown", { text }));
 
 export function helplines() {
   return call("GET", `page/help?${query(whereabouts)}`).catch((problem) => {
@@ -62,7 +66,7 @@ export function helplines() {
 
 export const newThread = () => crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
 
-/** Starts a turn. `onText` gets the reply so far, and `record` is the turn record once it ends. */
+/** Starts a turn. `onText` gets the reply so far and any help, and `record` is the turn record once it ends. */
 export function converse(model, messages, options, onText = () => {}) {
   const leaving = new AbortController();
   const mosaic = { ...options, ...whereabouts, notice_apart: true, stoppable: true };
@@ -72,21 +76,21 @@ export function converse(model, messages, options, onText = () => {}) {
     // The server ends the stream once the message is stored, so leaving is the last resort.
     stop() {
       setTimeout(() => leaving.abort(), 5000);
-      call("POST", `threads/${options.thread}/stop`).catch(() => leaving.abort());
+      return call("POST", `threads/${options.thread}/stop`).catch(() => leaving.abort());
     },
   };
 }
 
 async function read(response, onText) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let pending = "", text = "", piece; !(piece = await reader.read().catch(unreachable)).done; ) {
+  for (let pending = "", text = "", help, piece; !(piece = await reader.read().catch(unreachable)).done; ) {
     const events = (pending + piece.value).split("\n\n");
     pending = events.pop();
     for (const event of events) {
       const data = JSON.parse(event.slice("data: ".length));
       if (data.error) throw new Problem(503, data.error);
       if (data.mosaic) return data.mosaic;
-      onText((text += data.choices[0].delta.content));
+      onText((text += data.choices[0].delta.content), (help ??= data.mosaic_help));
     }
   }
   return unreachable();

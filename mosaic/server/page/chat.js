@@ -6,7 +6,7 @@ import * as incognito from "./incognito.js";
 import * as menu from "./menu.js";
 import { go, here, whereSaid } from "./places.js";
 import { explained, Problem, report } from "./problems.js";
-import { Talk } from "./talk.js";
+import { dropStaleOpenings, Talk } from "./talk.js";
 import { shown } from "./turn.js";
 import * as why from "./why.js";
 
@@ -16,6 +16,8 @@ const talks = new Map();
 let offTheRecord;
 let talk;
 let openPath;
+/** Stands for the opening that is under way, which a later one overtakes. */
+let visit;
 let drawn = new Map();
 let scrolledTo;
 
@@ -32,7 +34,8 @@ function named(thread) {
 async function talkAt({ screen, id }) {
   if (screen === "chat" && /^[\w.:@-]{1,200}$/.test(id ?? "")) {
     const found = Object.assign(named(id), { around: null });
-    return found.load().then(() => found);
+    await found.load().catch(report); // with the store down, someone in crisis must still get through
+    return found;
   }
   if (screen === "said" && /^[1-9]\d{0,8}$/.test(id)) {
     const found = Object.assign(watched(new Talk(null)), { around: Number(id) });
@@ -46,25 +49,23 @@ async function talkAt({ screen, id }) {
 
 export async function open() {
   const place = here();
-  if (place.path === openPath) return talk && why.show(talk.lines);
+  if (place.path === openPath) return why.show(talk.lines);
   close();
-  openPath = place.path;
-  const found = await talkAt(place).catch((problem) => {
-    if (openPath === place.path) openPath = null;
-    throw problem;
-  });
-  if (openPath !== place.path) return undefined;
-  if (!isNew() && !found.lines.length) {
+  dropStaleOpenings();
+  const mine = (visit = {});
+  const found = await talkAt(place);
+  if (visit !== mine) return undefined;
+  if (place.screen === "said" && !found.lines.length) {
     go("#/", { replace: true });
     return report(new Problem(404));
   }
-  talk = found;
-  field.value = talk.draft;
+  [talk, openPath] = [found, place.path];
   draw();
   const target = $(`.turn[data-turn="${talk.around}"]`);
   target?.classList.add("target");
   if (target) target.scrollIntoView({ block: "center" });
   else follow();
+  pointDown();
   if (matchMedia("(pointer: fine)").matches && !place.why) field.focus(); // a phone's keyboard would hide the rest
   // Nobody asked for it, so its failure is no news.
   if (isNew() && !found.incognito) await found.speakFirst().then(() => found === talk && draw(), () => {});
@@ -72,8 +73,7 @@ export async function open() {
 }
 
 export function close() {
-  if (talk) talk.draft = field.value;
-  talk = openPath = null;
+  talk = openPath = visit = null;
   field.value = "";
   drawn.clear();
   fill($("#turns"));
@@ -87,7 +87,7 @@ export async function refresh() {
   const known = asked.seen?.filter((turn) => turn !== asked.around) ?? [];
   await asked.load().catch(() => {}); // what may have been erased has gone already
   if (asked !== talk) return undefined;
-  if (isNew() || asked.lines.length) return draw();
+  if (here().screen !== "said" || asked.lines.length) return draw();
   // The turn that led here is gone. Another of the same conversation may be left.
   return go(asked.around && known.length ? whereSaid(known.at(-1)) : "#/", { replace: true });
 }
@@ -112,11 +112,20 @@ function draw() {
     : "This conversation was imported, or took place in another app.";
   $("#read-only a").textContent = incognito.isOn() ? "Back to Incognito" : "Start a new one";
   $("#unsent").hidden = !talk.unsent;
-  fill($("#unsent p"), talk.unsent && explained(talk.unsent));
+  fill($("#unsent p"), talk.unsent && explained(talk.unsent.problem));
+  if (field.value !== talk.draft) field.value = talk.draft;
   drawHelp(lines.findLast(({ help }) => help?.length));
   menu.markCurrent(stored.turn);
   why.show(lines);
   if (following) follow();
+  pointDown();
+}
+
+/** On a small screen, help can leave room for only the start of a reply. */
+function pointDown() {
+  const end = $(".turn:last-child .reply")?.getBoundingClientRect();
+  const fold = scroller.getBoundingClientRect().bottom;
+  $("#more").hidden = !(end && end.top < fold && end.bottom > fold + 8);
 }
 
 /** A turn that has not changed keeps its nodes, and with them the focus and any selected text. */
@@ -162,25 +171,22 @@ async function say(message, replaces) {
     openPath = `#/chat/${asked.thread}`;
   }
   history.replaceState(null, "", openPath);
-  asked.unsent = null;
   scrolledTo = scroller.scrollTop;
-  if (!(await asked.say(message, replaces))) {
-    [asked.unsent, asked.problem] = [asked.problem, null];
-    asked.draft = [message, asked === talk ? field.value : asked.draft].filter(Boolean).join("\n");
-    if (asked === talk) field.value = asked.draft;
-  }
+  await asked.say(message, replaces);
   if (asked !== talk) return;
-  draw();
   if (document.activeElement === document.body || document.activeElement === $("#stop")) field.focus();
   if (!asked.unsent) announce(asked.problem?.message ?? $(".turn:last-child .reply")?.textContent ?? "");
 }
 
-onSubmit("#composer", () => {
+onSubmit($("#composer"), () => {
   const message = field.value.trim();
   if (!message || !talk || !isWritable()) return undefined;
-  field.value = "";
+  field.value = talk.draft = "";
   return say(message);
 });
+field.addEventListener("input", () => talk && (talk.draft = field.value));
+scroller.addEventListener("scroll", pointDown);
+$("#more").addEventListener("click", () => scroller.scrollBy(0, 0.75 * scroller.clientHeight));
 $("#stop").addEventListener("click", () => talk.stop());
 $("#unsent button").addEventListener("click", () => $("#composer").requestSubmit());
 field.addEventListener("keydown", ({ key, isComposing }) => key === "Escape" && !isComposing && talk?.stop());
@@ -197,6 +203,8 @@ for (const side of ["#earlier", "#later"]) {
 }
 
 addEventListener("erased", () => {
+  visit = null;
+  dropStaleOpenings();
   for (const each of new Set([...talks.values(), offTheRecord, talk])) each?.wipe();
   drawn.clear();
   if (!talk) return;

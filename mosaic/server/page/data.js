@@ -1,7 +1,7 @@
 // Bringing a history in, taking everything out, and erasing it.
 import { call, send } from "./api.js";
 import { tellAll } from "./changes.js";
-import { $, announce, el } from "./dom.js";
+import { $, announce, el, fill } from "./dom.js";
 import * as incognito from "./incognito.js";
 import { go } from "./places.js";
 import { ask, confirmErasing } from "./question.js";
@@ -13,9 +13,7 @@ const QUESTIONS = {
   day_first: ["How are its dates written?", (dayFirst) => (dayFirst ? "Day first: 31/12" : "Month first: 12/31")],
 };
 
-function tell(text) {
-  $("#imported").textContent = text;
-}
+const tell = (...news) => fill($("#imported"), news);
 
 async function bringIn(file) {
   $("#data").scrollIntoView();
@@ -41,7 +39,10 @@ async function upload(form) {
       known && `${count(known, "was", "were")} here already.`,
       forgotten && `Left out ${forgotten} that you had asked to forget.`,
     ].filter(Boolean).join(" "));
-  } catch ({ message, error }) {
+  } catch ({ message, status, error }) {
+    if (status === 400 && error.code !== "ambiguous") {
+      return tell("Mosaic found no chat history in that file that it can read. ", el("small", {}, message));
+    }
     if (error?.code !== "ambiguous") return tell(`That didn’t work. ${message}`);
     const [question, label] = QUESTIONS[error.param];
     const answer = await ask(question, null, error.choices.map((choice) => [label(choice), choice]));
@@ -67,7 +68,7 @@ $("#file").addEventListener("change", async ({ target }) => {
 $("#export").addEventListener("click", () => download("memory/export.html", "mosaic.html"));
 $("#backup").addEventListener("click", () => download("memory/export", "mosaic-backup.json"));
 $("#forget-all").addEventListener("click", async () => {
-  if (!(await confirmErasing("Forget everything?", null, "Every conversation and memory will be erased.", "Forget everything"))) return;
+  if (!(await confirmErasing("Forget everything?", null, "Every conversation and memory will be erased.", { label: "Forget everything" }))) return;
   await call("DELETE", "memory?all=true&keep_token=true");
   await tellAll();
   announce("Everything was forgotten.");

@@ -37,8 +37,7 @@ export const bar = (label, share, shown) =>
   el("div", { class: "bar" }, el("span", {}, label), el("i", { "--share": share }), el("span", {}, shown));
 
 /** Enter in the form's text area submits it, and Shift-Enter breaks the line. */
-export function onSubmit(selector, action) {
-  const form = $(selector);
+export function onSubmit(form, action) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     return action(form.elements);

@@ -33,7 +33,7 @@ async function start() {
   document.body.classList.add("is-signed-in");
   addEventListener("hashchange", () => {
     dismiss();
-    menu.close();
+    for (const open of document.querySelectorAll(":popover-open")) open.hidePopover();
     show();
   });
   addEventListener("erased", () => {

@@ -4,7 +4,7 @@ import { tellAll } from "./changes.js";
 import { $, announce, button, el, fill } from "./dom.js";
 import { here, whereSaid } from "./places.js";
 import { confirmErasing } from "./question.js";
-import { capital, count, day } from "./words.js";
+import { capital, clock, count, day } from "./words.js";
 
 const PAGE = 20;
 const fetchList = newest(() => call("GET", `conversations?limit=${shown + 1}`));
@@ -26,15 +26,11 @@ export function markCurrent(turn) {
   }
 }
 
-export function close() {
-  if ($("#menu").matches(":popover-open")) $("#menu").hidePopover();
-}
-
 function row({ turn, thread, title, time, messages }) {
-  const name = title || "A conversation";
+  const name = title || `A conversation at ${clock(time)}`;
   async function erase() {
     const lost = `Its ${count(messages, "message")} will be erased, with all that Mosaic learnt from it.`;
-    if (!(await confirmErasing("Delete this conversation?", title, lost, "Delete"))) return;
+    if (!(await confirmErasing("Delete this conversation?", name, lost, { label: "Delete" }))) return;
     await call("DELETE", `conversation?${thread ? `thread=${thread}` : `turn=${turn}`}`);
     await tellAll();
     announce("The conversation was deleted.");
@@ -53,4 +49,4 @@ $("#older").addEventListener("click", async () => {
   $("#conversations").children[first]?.querySelector("a").focus();
 });
 $("#skip").addEventListener("click", () => $("#new").focus());
-$("#menu").addEventListener("click", ({ target }) => target.closest("a") && close());
+$("#menu").addEventListener("click", ({ target }) => target.closest("a") && $("#menu").togglePopover(false));

@@ -13,6 +13,7 @@ const MEANINGS = {
   logical: "facts",
   confidence: "action",
 };
+const READING = "They are reading it…";
 const views = $("#views");
 // Kept only while someone may be at risk, so that their answer to our question is understood.
 let history = [];
@@ -59,12 +60,14 @@ async function round({ agents, semantic_bias }, at, rounds) {
       `Their readings are ${semantic_bias.toFixed(2)} apart, where 0 would be the very same. MAPS calls this semantic bias.`));
 }
 
+const helpCard = (help) => help?.length > 0
+  && el("section", { class: "help" }, el("h3", { tabindex: -1 }, "Someone to talk to now"), el("ul", {}, places(help)));
+
 async function answer(record) {
   const { notice, rounds, help, reply } = record;
   const first = rounds.length
     ? [difference(record), await Promise.all(rounds.map(round))]
-    : [help?.length > 0 && el("section", { class: "help" }, el("h3", { tabindex: -1 }, "Someone to talk to now"), el("ul", {}, places(help))),
-      prose(reply, await asHtml(reply))];
+    : [helpCard(help), prose(reply, await asHtml(reply))];
   return [first, notice && el("p", { class: "notice" }, notice)];
 }
 
@@ -74,16 +77,16 @@ function stop() {
   $("#stop-panel").hidden = true;
 }
 
-onSubmit("#ask-panel", async ({ message, rounds }) => {
+onSubmit($("#ask-panel"), async ({ message, rounds }) => {
   const agents = [...document.querySelectorAll("#agents :checked")].map((box) => box.value);
   const fail = (problem) => fill(views, el("p", { class: "failure", role: "alert" }, explained(problem)));
   if (!agents.length) return fail({ message: "Choose at least one viewpoint." });
   stop();
-  const draft = prose("They are reading it…");
-  fill(views, draft);
+  fill(views, prose(READING));
   const messages = [...history, { role: "user", content: message.value }];
   const options = { agents, rounds: Number(rounds.value), incognito: true, thread: newThread() };
-  const mine = (underWay = converse("maps", messages, options, (text) => text && (draft.textContent = text)));
+  const mine = (underWay = converse("maps", messages, options, (text, help) =>
+    mine === underWay && fill(views, helpCard(help), prose(text || READING))));
   $("#stop-panel").hidden = false;
   try {
     const record = await mine.record;
@@ -109,6 +112,6 @@ $("#stop-panel").addEventListener("click", () => {
 addEventListener("erased", () => {
   stop();
   history = [];
-  fill(views);
+  fill(views, views.children.length > 0 && el("p", { class: "note" }, "This was cleared, because something was forgotten or corrected."));
   $("#ask-panel textarea").value = "";
 });

@@ -19,9 +19,11 @@ export class Problem extends Error {
   }
 }
 
-export function explained({ message, error }) {
+export function explained({ message, status, error }) {
   const more = localStorage.developer && error?.message !== message && error?.message;
-  return [message, more && el("small", {}, more)];
+  const help = (status === 0 || status >= 429) && [" If you need someone now, ",
+    el("button", { class: "link", type: "button", popovertarget: "help" }, "here is who to call"), "."];
+  return [message, help, more && el("small", {}, more)];
 }
 
 export function report(problem) {

@@ -19,10 +19,11 @@ export function ask(heading, body, choices, kind = "") {
   }, { once: true }));
 }
 
-export const confirmErasing = (heading, what, consequence, label = "Forget") =>
+export const confirmErasing = (heading, what, consequence, { label = "Forget", along } = {}) =>
   ask(heading, [
     what && el("blockquote", { dir: "auto" }, what),
     el("p", {}, `${consequence} This can’t be undone.`),
+    along,
   ], [[label, true]], "urgent");
 
 addEventListener("erased", () => dialog.close(""));

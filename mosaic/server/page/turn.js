@@ -27,7 +27,7 @@ export function shown(line, { previous, retry, problem, explain }) {
       reply && action("Why this reply", () => explain(turn), { "aria-controls": "why" }),
       reply && isStored && [[1, "Helpful"], [-1, "Not helpful"]].map(([rating, label]) =>
         action(label, () => rate(turn, rating), { "aria-pressed": line.rating === rating })),
-      reply && !line.help?.length && again,
+      reply && again,
       isStored && action("Forget", () => forget(line))));
 }
 
@@ -37,7 +37,7 @@ async function rate(turn, rating) {
 }
 
 async function forget({ turn, message }) {
-  const lost = "It will be erased, with its reply and all that Mosaic learnt from it.";
+  const lost = "It will be erased wherever you said these very words, with its reply and all that Mosaic learnt from it.";
   if (!(await confirmErasing("Forget this message?", message, lost))) return;
   await call("DELETE", `turns/${turn}`);
   await tellAll();

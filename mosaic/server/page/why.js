@@ -60,9 +60,11 @@ const faint = (text) => text && el("small", {}, text);
 function reasons(record, memories) {
   const { plan, perception, risk, cognition } = record;
   const unprompted = plan && !plan.model_class;
+  const failed = record.trace.some(({ node, fallback }) => fallback && ["response", "concern", "crisis"].includes(node));
   return [
     unprompted && part("Fixed words", el("p", {}, "Mosaic asked no model to write this reply.")),
-    plan?.aim && part("What it aimed to do", el("p", {}, plan.aim)),
+    failed && part("Fixed words", el("p", {}, "The model did not finish, so some or all of this reply is fixed wording. Below is what it had been given.")),
+    plan?.aim && part("What it was told to aim for", el("p", {}, plan.aim)),
     (risk?.level !== "none" || cognition?.caution) && risk && part("Why it took care",
       risk.level !== "none" && [chip(risk.level, "warm"), risk.kind && chip(risk.kind, "warm")],
       cognition?.caution && chip(cognition.caution, "warm"),
@@ -87,7 +89,7 @@ function remembered({ plan, episodes = [], facts = [] }, memories) {
     el("li", {}, el("blockquote", { dir: "auto" }, m.text), el("small", {}, source(m)))));
   const gone = plan.memory_ids.length - memories.length;
   return [
-    !plan.memory_ids.length && el("p", {}, "Nothing from other conversations."),
+    !plan.memory_ids.length && el("p", {}, "No memories were used."),
     first.length > 0 && rows(first),
     rest.length > 0 && el("details", { ontoggle: ({ target }) => target.children[1] ?? target.append(rows(rest)) },
       el("summary", {}, `${count(rest.length, "memory", "memories")} as background`)),
@@ -110,7 +112,7 @@ function read({ perception, cognition, plan }) {
       chip(`needs ${cognition.need}`)),
     felt && faint(`Strength ${perception.intensity} of 5, ${percent(perception.confidence)} sure.`),
     given && [
-      el("p", {}, `${capital(cognition.emotion)} about something ${stability}, put down to ${cause}, with ${controllability} control over it.`),
+      el("p", {}, `It took the feeling for “${cognition.emotion}”, and its cause for something ${stability} that comes from ${cause} and is ${controllability === "low" ? "out of" : "in"} your hands.`),
       mind.map(([name, phrases]) => el("p", {}, el("b", {}, `${capital(name)}: `), phrases.join("; "))),
     ],
     faint([

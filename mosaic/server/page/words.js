@@ -18,6 +18,7 @@ export function day(when) {
   return NEAR[daysAhead(when)] ?? (thisYear ? THIS_YEAR : OTHER_YEAR).format(date);
 }
 
+export const clock = (time) => format({ timeStyle: "short" }).format(new Date(time));
 export const onDay = (when) => (daysAhead(when) in NEAR ? day(when) : `on ${day(when)}`);
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const count = (n, one, many = `${one}s`) => `${n.toLocaleString(locale)} ${n === 1 ? one : many}`;
