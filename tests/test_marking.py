@@ -53,8 +53,9 @@ def test_a_corrected_note_outdates_the_words_that_it_came_from(say, model, memor
     Memory(model=model).consolidate("ana")
     memory.edit("ana", memory.about("ana")["facts"]["event"][0]["id"], "Priya marries on the 23rd.")
     model.analyses = []
-    say("what day is priya getting married again?")
-    assert ("23rd" in last_prompt(model), "16th" in last_prompt(model)) == (True, False)
+    for message in ("what day is priya getting married again?", "any good pasta ideas?"):
+        say(message)
+        assert ("23rd" in last_prompt(model), "16th" in last_prompt(model)) == (True, False)
 
 
 def test_a_muted_fact_takes_its_message_along_and_spares_the_other_facts(

@@ -61,8 +61,15 @@ def _newest(store: PersonStore, left_out: Collection[str], tokens: int) -> list[
         Entry.time.desc(), Entry.number.desc(), Entry.id
     )
     found = store.session.scalars(ordered.limit(tokens // POOL.tokens_around + 1))
-    by_turn = (list(parts) for _, parts in groupby(found, lambda entry: entry.turn))
+    standing = (entry for entry in found.all() if not _is_corrected(store, entry))
+    by_turn = (list(parts) for _, parts in groupby(standing, lambda entry: entry.turn))
     return [entry for parts in by_turn for entry in _last_first(store, parts)]
+
+
+def _is_corrected(store: PersonStore, episode: Entry) -> bool:
+    """Its note was rewritten by hand. Both have one date, so no model could tell which holds."""
+    note = store.entry(episode.superseded_by)
+    return note is not None and note.author == "app" and note.quote is not None
 
 
 def _last_first(store: PersonStore, parts: list[Entry]) -> list[Entry]:
@@ -83,13 +90,13 @@ def _related(
             continue
         if entry.author == "model" and len(seen) < POOL.verbatim:
             told = store.find(Entry.turn == entry.turn, Entry.kind == "episode", ~Entry.sensitive)
-            entry = told[0] if len(told) == 1 else entry
+            entry = told[0] if len(told) == 1 and not _is_corrected(store, told[0]) else entry
         elif entry.author == "model" and entry.turn in seen:
             continue
         seen.add(entry.turn)
         # What replaced a memory comes just before it.
         for memory in filter(None, (store.latest(entry), entry)):
-            if (memory.turn, memory.text) not in given:
+            if (memory.turn, memory.text) not in given and not _is_corrected(store, memory):
                 given.add((memory.turn, memory.text))
                 yield memory
 
