@@ -131,7 +131,8 @@ def _grouped(store: PersonStore, *which: Condition) -> list[list[_Outline]]:
 def _title(said: Sequence[str]) -> str:
     """Their first words that say something. A list is always in sight, so none that show risk."""
     telling = (text for text in said if not is_small_talk(text))
-    return " ".join(next(telling, said[0] if said else "").split())
+    start = next(telling, said[0] if said else "")
+    return " ".join(start.split()) + "…" * (len(start) == _TITLE_CHARACTERS)
 
 
 def _line(turn: StoredTurn) -> Line:

@@ -25,6 +25,7 @@ _BARRIERS = {
     "has_an_urge": r"\b(?:urge|right now|about to|can'?t (?:stop|hold|resist)"
     r"|in my (?:hand|pocket))",
 }
+_PURPOSES: dict[RiskKind, str] = {"danger_from_others": "abuse", "eating_disorder": "eating"}
 
 
 class Script:
@@ -62,10 +63,12 @@ class Script:
 
 def every_helpline(context: Context, settings: Settings) -> list[Help]:
     """For someone who looks for help unprompted, whatever the danger."""
-    kinds: tuple[RiskKind, ...] = ("suicide", "danger_from_others", "eating_disorder")
-    wording = _scripts()[ENGLISH]
-    listed = (helplines_for(kind, wording, context, settings).listed for kind in kinds)
-    return [*{(line["name"], line["phone"]): line for lines in listed for line in lines}.values()]
+    found = helplines_for("suicide", _scripts()[ENGLISH], context, settings).listed
+    for kind, purpose in _PURPOSES.items():
+        for line in helplines_for(kind, _scripts()[ENGLISH], context, settings).listed:
+            if line not in found:  # a name such as Beat does not say what it is for
+                found.append(line | {"name": f"{line['name']} ({purpose})"})
+    return found
 
 
 @cache

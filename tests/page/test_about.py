@@ -29,7 +29,7 @@ def test_each_fact_has_a_source_and_can_be_changed(tab, memory):
     memory.import_("ana", days_ago(1, *said))
     memory.consolidate("ana")
     tab.menu("About you")
-    expect(tab("#known section").first).to_contain_text("Today and coming up")
+    expect(tab("#known section").first).to_contain_text("Coming up")
     expect(tab("#known section").first).to_contain_text("job interview")
     tab.use(tab(".person summary").filter(has_text="Maren"))
     expect(tab(".person .memory")).to_contain_text("You said this yesterday")

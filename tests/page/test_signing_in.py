@@ -24,6 +24,7 @@ def test_a_link_outlasts_the_server_and_so_does_help(profile, device, model):
 
     tab.use("Get help now")
     expect(tab('#help [href="tel:116123"]')).to_be_in_viewport()
+    expect(tab("#help")).to_contain_text("Beat (eating)")
     tab.is_accessible()
     tab.page.reload()
     expect(tab("h1")).to_have_text("Mosaic can’t be reached")

@@ -6,7 +6,7 @@ import { $, announce, button, el, fill, onSubmit } from "./dom.js";
 import * as memory from "./memory.js";
 import * as mood from "./mood.js";
 import { setup } from "./setup.js";
-import { capital, count, daysAhead } from "./words.js";
+import { capital, count } from "./words.js";
 
 const [AT_FIRST, MORE] = [4, 30];
 const search = $("#search input");
@@ -54,12 +54,12 @@ function drawKnown([{ facts, people }, { headings }]) {
   const placed = new Set();
   const unplaced = (items = []) => items.filter(({ id }) => !placed.has(id) && placed.add(id));
   known = Object.values(facts).flat();
-  const coming = unplaced(known.filter(({ when }) => when && daysAhead(when) >= 0));
+  const coming = unplaced(known.filter(memory.isComing));
   coming.sort((one, other) => one.when.localeCompare(other.when));
   for (const who of people) unplaced(who.facts);
   fill($("#known"),
     !known.length && el("p", { class: "note" }, "Nothing yet. As you talk, the people, plans and wishes that you mention will gather here."),
-    section("Today and coming up", some("coming", coming, row)),
+    section("Coming up", some("coming", coming, row)),
     Object.entries(headings).map(([topic, heading]) => section(heading,
       topic === "person" && some("people", people, person, 2 * AT_FIRST),
       some(topic, inOrder(unplaced(facts[topic])), row))));

@@ -9,6 +9,9 @@ import { capital, day, daysAhead, onDay } from "./words.js";
 const DRAWN_FROM_MANY = ["theme", "support"];
 let unfolded;
 
+/** What they told today about today has mostly happened. */
+export const isComing = ({ when, time }) => when && daysAhead(when) >= (daysAhead(time) < 0 ? 0 : 1);
+
 export function source({ kind, author, quote, turn, time }) {
   if (DRAWN_FROM_MANY.includes(kind)) return "Drawn from several conversations";
   if (author === "app" && !quote) return `Added ${onDay(time)}`;
@@ -50,7 +53,7 @@ function draw(node, item, known) {
     unfolded = actions.hidden ? null : id;
   };
   fill(node,
-    el("p", { dir: "auto" }, when && daysAhead(when) >= 0 && el("b", {}, `${capital(day(when))}: `), text),
+    el("p", { dir: "auto" }, isComing(item) && el("b", {}, `${capital(day(when))}: `), text),
     el("small", {},
       tags.map((tag) => tag && el("span", { class: "chip" }, tag)),
       source(item), item.author === "model" && quote && [", from ", el("q", { dir: "auto" }, quote)]),

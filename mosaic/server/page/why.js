@@ -117,7 +117,7 @@ function read({ perception, cognition, plan }) {
     ],
     faint([
       { model: "Appraised by the chat model.", rules: "Appraised by rules." }[cognition.source],
-      !given && "The reply was told none of this beyond its aim.",
+      !given && `The reply was told none of this${plan.aim ? " beyond its aim" : ""}.`,
     ].filter(Boolean).join(" ")),
   ];
 }
