@@ -95,6 +95,11 @@ def test_a_lead_in_does_not_go_out_without_its_list(say, model):
     assert say("I need housing advice")["reply"] == "That is a worry."
 
 
+def test_a_withheld_sentence_leaves_its_line_break(say, model):
+    model.replies = ["That is a worry. Ring Shelter on 0808 123 9999.\n\n- Keep the letter."]
+    assert say("I need housing advice")["reply"] == "That is a worry. \n\n- Keep the letter."
+
+
 @pytest.mark.parametrize(
     ("asked", "words"),
     [

@@ -148,7 +148,7 @@ class GuardedChatModel(BaseChatModel):
 
     def _checked(self, sentences: Iterable[str]) -> Iterator[str]:
         """A lead-in or a list's number waits, and goes out only with what it introduces."""
-        released, lead_in, mark = 0, "", ""
+        released, lead_in, mark, mid_line = 0, "", "", False
         for sentence in sentences:
             if _LIST_MARK.fullmatch(sentence):
                 mark = sentence
@@ -157,11 +157,14 @@ class GuardedChatModel(BaseChatModel):
                 if reason in GRAVE:
                     return
                 mark = ""
+                if mid_line and not lead_in and "\n" in sentence:  # or a list would join that line
+                    lead_in = sentence[len(sentence.rstrip()) :]
             elif _LEAD_IN.search(sentence):
                 lead_in, mark = lead_in + mark + sentence, ""
             else:
                 yield lead_in + mark + sentence
                 released, lead_in, mark = released + 1, "", ""
+                mid_line = "\n" not in sentence
                 if released == self.rules.most_sentences:
                     return
         if (lead_in or mark) and not self.meter.withheld:

@@ -43,6 +43,7 @@ def test_a_message_that_is_talked_over_in_incognito_stays_unstored(tab, hanging,
     expect(tab(".said")).to_have_count(2)
     hanging.set()
     expect(tab(".turn").last).to_contain_text("Why this reply")
+    tab.say("what now?")
     assert SECRET in str(model.prompts[-1])
     assert files_holding(home, "Quentin") == []
 

@@ -122,11 +122,8 @@ export class Talk extends EventTarget {
   async #take(attempt) {
     const { thread, incognito } = this;
     const options = { thread, incognito, retries: attempt.replaces?.message_id };
-    const messages = await this.#history(attempt);
-    // The server hides an Incognito message that it left unanswered, so that one goes with the next.
-    let content = attempt.message;
-    while (incognito && messages.at(-1)?.role === "user") content = `${messages.pop().content}\n${content}`;
-    messages.push({ role: "user", content });
+    const said = [...(await this.#history(attempt)), { role: "user", content: attempt.message }];
+    const messages = incognito ? withoutUnanswered(said) : said;
     let record;
     try {
       attempt.call = converse("mosaic", messages, options, (...sofar) => this.#show(attempt, ...sofar));
@@ -187,6 +184,16 @@ export class Talk extends EventTarget {
   #changed() {
     this.dispatchEvent(new Event("change"));
   }
+}
+
+/** The server hides an Incognito message that it left unanswered, so each is joined to the next. */
+function withoutUnanswered(messages) {
+  const joined = [];
+  for (const { role, content } of messages) {
+    const before = role === joined.at(-1)?.role ? `${joined.pop().content}\n` : "";
+    joined.push({ role, content: before + content });
+  }
+  return joined;
 }
 
 const lastNumber = (lines) => lines.findLast(({ turn }) => Number.isInteger(turn))?.turn ?? 0;
